@@ -2,7 +2,6 @@ import pytest
 from PIL import Image
 
 from thenar import comparison
-from thenar.gallery import references
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +17,7 @@ def site(tmp_path_factory, hand):
 
 def test_a_new_version_rebuilds_templates_from_samples(club, location, opened, hand, sql, monkeypatch):
     score = club.verify("member-0", hand(0, 1)).score
-    monkeypatch.setattr(references, "recipe", lambda method: "default next")
-    monkeypatch.setattr("thenar.gallery.live_index.recipe", references.recipe)
+    monkeypatch.setattr(type(club.method()), "version", "next")
     upgraded = opened(location)
     assert upgraded.verify("member-0", hand(0, 1)).score == score
     assert sql("SELECT subject FROM templates WHERE recipe = 'default next'") == [("member-0",)]
@@ -33,7 +31,7 @@ def test_a_published_method_decides_only_once_calibrated(club, location, opened,
     with refused("needs_model"):
         club.use_method("radon")
     model = club.calibrate(site, method="radon")
-    assert sql("SELECT DISTINCT recipe FROM templates") == [(f"radon {model.version}",)]
+    assert sql("SELECT DISTINCT recipe FROM templates") == [(f"radon {club.method().version}",)]
     expected = comparison.compare(hand(1), hand(1, 1), trait="vein-crop", model=model).score
     assert replica.verify("member-1", hand(1, 1)).score == pytest.approx(expected)
     assert replica.identify(hand(1), far=0.1).subject == "member-1"
@@ -43,7 +41,7 @@ def test_a_published_method_decides_only_once_calibrated(club, location, opened,
 
 
 def test_a_sites_calibration_replaces_the_shipped_one_and_is_backed_up(
-    club, opened, hand, site, tmp_path, sql, refused, cheap_passphrases
+    club, opened, hand, site, tmp_path, sql, refused, cheap_passphrases, monkeypatch
 ):
     shipped = club.verify("member-0", hand(0, 1))
     club.calibrate(site)
@@ -54,6 +52,8 @@ def test_a_sites_calibration_replaces_the_shipped_one_and_is_backed_up(
     restored = opened(tmp_path / "restored.db")
     restored.restore(tmp_path / "saved", "words")
     assert restored.verify("member-0", hand(0, 1)) == own
+    monkeypatch.setattr(type(club.method()), "version", "next")
+    assert opened(restored.location).verify("member-0", hand(0, 1)) == own, "it outlives the templates"
     sql("UPDATE methods SET sealed = substr(sealed, 1, 40), change = change + 1")
     with refused("damaged"):
         club.verify("member-0", hand(0, 1))

@@ -27,7 +27,9 @@ class Method(ABC):
 
     name: str
     version: str = "1"
-    """Changes whenever stored templates or models stop being valid."""
+    """Changes whenever stored templates stop being valid. Galleries then rebuild theirs."""
+    model_version: str = "1"
+    """Changes whenever fitted models stop being valid. Users must then calibrate again."""
     needs_model: ClassVar[bool] = False
     """Whether `compare` cannot work until something is fitted, such as an eigenspace."""
 
@@ -97,19 +99,23 @@ class Method(ABC):
         )
 
     def with_model(self, model: Model) -> Self:
-        if (model.method, model.trait, model.version) != (self.name, self.trait, self.version):
+        if (model.method, model.trait, model.version) != (self.name, self.trait, self.model_version):
             raise UsageError(
                 "wrong_model",
                 f"The model is for {model.method} {model.version} on {model.trait}, "
-                f"not {self.name} {self.version} on {self.trait}. Run `thenar calibrate` again.",
+                f"not {self.name} {self.model_version} on {self.trait}. Run `thenar calibrate` again.",
             )
         bound = copy.copy(self)
         bound.model = model
         return bound
 
+    def with_arrays(self, arrays: Arrays) -> Self:
+        """A copy whose model holds these arrays."""
+        return self.with_model(Model(self.name, self.trait, self.model_version, arrays))
+
     def fitted(self, templates: Sequence[Template], subjects: Sequence[str] | None = None) -> Self:
         """A copy that can `compare`, having learnt from these templates."""
-        return self.with_model(Model(self.name, self.trait, self.version, self.learn(templates, subjects)))
+        return self.with_arrays(self.learn(templates, subjects))
 
     def calibrated(self, templates: Sequence[Template], subjects: Sequence[str]) -> Self:
         """A copy that can also decide. Refuses a set too small to show an error rate."""
@@ -121,5 +127,4 @@ class Method(ABC):
         assert learnt.model is not None
         impostors = learnt.compare(templates, templates)[impostor_pairs(np.asarray(subjects))]
         calibration = Calibration.fit(impostors, len(set(subjects)))
-        arrays = {**learnt.model.arrays, **calibration.to_arrays("calibration")}
-        return self.with_model(Model(self.name, self.trait, self.version, arrays))
+        return self.with_arrays({**learnt.model.arrays, **calibration.to_arrays("calibration")})

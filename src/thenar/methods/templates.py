@@ -39,7 +39,7 @@ class Template:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What was fitted for one version of one method on one trait."""
+    """What was fitted for one method on one trait. `version` is the method's `model_version`."""
 
     method: str
     trait: str

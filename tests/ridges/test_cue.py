@@ -12,6 +12,8 @@ from thenar.cues.ridges.points import BIFURCATION, ENDING
 
 MATCH = 20
 """Far above any stranger's similarity."""
+ACCEPTED = 12.8
+"""The similarity that the shipped calibration accepts by default."""
 
 
 @functools.cache
@@ -82,6 +84,27 @@ def test_part_of_a_noisy_print_matches_and_has_a_lower_quality(codes):
     code = encode(0.4 + 0.2 * part + np.random.default_rng(0).normal(0, 0.04, part.shape))
     assert similarity(codes[1], code) > MATCH
     assert 0 < ridges.quality(code) < ridges.quality(codes[0]) <= 100
+
+
+def on_the_glass(kind, pixels):
+    """The print on a wider sensor that holds something else too."""
+    height, width = pixels.shape
+    y, x = np.mgrid[:height, : 2 * width]
+    clean = np.hstack([pixels, np.full_like(pixels, 0.97)])
+    latent = np.hstack([np.ones_like(pixels), finger(9)])
+    return clean * {"latent": 0.55 + 0.45 * latent, "stripes": 0.88 + 0.12 * np.sin(0.7 * x + 0.02 * y)}[kind]
+
+
+@pytest.mark.parametrize("kind", ["latent", "stripes"])
+def test_what_is_on_the_glass_does_not_make_strangers_match(codes, kind):
+    soiled = [encode(on_the_glass(kind, finger(person))) for person in range(5)]
+    scores = ridges.compare(soiled, soiled, ridges.FINGER)
+    assert scores[~np.eye(5, dtype=bool)].max() < ACCEPTED
+    assert ridges.compare(soiled, codes[1::2], ridges.FINGER).diagonal().min() > MATCH
+
+
+def test_a_mirrored_print_is_another_print(codes):
+    assert all(similarity(codes[2 * n], encode(finger(n)[:, ::-1])) < ACCEPTED for n in range(5))
 
 
 PLANTED = np.array([[90, 80], [200, 70], [150, 150], [80, 210], [215, 200], [150, 240]])

@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from thenar import synthetic
+from thenar import images, synthetic
 from thenar.cli import main
 from thenar.cues import ridges
-from thenar.cues.ridges import exchange, formats
-from thenar.errors import ThenarError, UsageError
+from thenar.cues.ridges import exchange, formats, layouts
+from thenar.errors import ThenarError, UnusableImage, UsageError
+from thenar.registry import get_method
 
 rows = st.lists(
     st.tuples(
@@ -108,6 +109,64 @@ def test_any_bytes_are_read_or_refused(data):
 def test_a_refusal_names_the_cause(reader, data, cause):
     with pytest.raises(UsageError, match=cause):
         reader(data)
+
+
+def made_up(shape, heading, seed, count=40):
+    chance, order = np.random.default_rng(seed), np.arange(count)
+    along, scatter = chance.uniform(size=count), chance.uniform(size=(count, 2)) @ (1, 1j)
+    points = {
+        "line": 400 * along + 0j,
+        "rows": 300 * along + 60j * (order % 4),
+        "ring": 150 * np.exp(2j * np.pi * along),
+        "spiral": (30 + 150 * along) * np.exp(12j * along),
+        "lattice": 30 * (order % 7 + 1j * (order // 7)),
+        "sparse lattice": 25 * (np.transpose(np.divmod(chance.permutation(144)[:count], 12)) @ (1, 1j)),
+        "heap": 20 * scatter,
+        "scatter": 300 * scatter,
+    }[shape] + chance.normal(size=(count, 2)) @ (1, 1j)
+    directions = {
+        "one way": np.ones(count),
+        "both ways": np.pi * chance.integers(2, size=count),
+        "outwards": np.angle(points - points.mean()),
+        "around": np.angle(points - points.mean()) + chance.choice([-1, 1], count) * np.pi / 2,
+        "any way": chance.uniform(0, 2 * np.pi, count),
+    }[heading]
+    places = np.c_[points.real, points.imag] + 200
+    return record_of(np.c_[places, directions % (2 * np.pi), 0 * order, 0 * order + 90])
+
+
+@pytest.mark.parametrize(
+    "shape", ["line", "rows", "ring", "spiral", "lattice", "sparse lattice", "heap", "scatter"]
+)
+@pytest.mark.parametrize("heading", ["one way", "both ways", "outwards", "around", "any way"])
+def test_made_up_minutiae_never_match_others_of_their_kind(shape, heading):
+    codes = []
+    for seed in range(8):
+        with contextlib.suppress(UnusableImage):
+            codes.append(exchange.from_record(made_up(shape, heading, seed), ridges.FINGER))
+    scores = get_method("finger").calibration.score(ridges.compare(codes, codes, ridges.FINGER))
+    assert (scores[np.triu_indices(len(codes), 1)] < 4).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "heading", "cause"),
+    [
+        ("heap", "any way", "on top of each other"),
+        ("rows", "any way", "along lines"),
+        ("lattice", "any way", "evenly spaced"),
+        ("scatter", "both ways", "same few ways"),
+        ("scatter", "outwards", "as their neighbours"),
+    ],
+)
+def test_made_up_minutiae_are_refused_with_the_cause(shape, heading, cause):
+    with pytest.raises(UnusableImage, match=cause):
+        exchange.from_record(made_up(shape, heading, 0), ridges.FINGER)
+
+
+def test_no_real_print_is_taken_for_made_up(real_data):
+    for path in sorted((real_data / "fingers").glob("*/*.png"))[::4]:
+        code = ridges.encode(images.load(path).grey(), None, ridges.FINGER)
+        assert layouts.flaw(ridges.minutiae(code), ridges.period(code)) is None
 
 
 @pytest.fixture(scope="module")

@@ -89,3 +89,9 @@ def test_real_fingers_are_told_apart(real_data):
     scores = method.compare(templates, templates)[pairs]
     same = np.equal.outer(*[np.array([path.parent.name for path in paths])] * 2)[pairs]
     assert (scores[same] <= scores[~same].max()).mean() < 0.0069
+
+
+def test_a_whole_real_hand_is_no_finger(real_data):
+    for path in sorted((real_data / "hand-scans").glob("*/*.jpg")):
+        with pytest.raises(UnusableImage, match="no skin ridges"):
+            get_method("finger").extract(images.load(path))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thenar.cues.ridges import codes
+from thenar.cues.ridges import codes, layouts
 from thenar.cues.ridges.codes import Code
 from thenar.cues.ridges.formats import USUAL_DPI, Record
 from thenar.cues.ridges.settings import Settings
@@ -48,5 +48,9 @@ def from_record(record: Record, settings: Settings) -> Code:
     if np.ptp(minutiae.positions, axis=0).max() > _WIDEST * period:
         raise UnusableImage(
             "too_large", "The minutiae lie too far apart for one finger. Check the resolution."
+        )
+    if flaw := layouts.flaw(minutiae, period):
+        raise UnusableImage(
+            "not_skin", f"The minutiae {flaw}, as no finger's do. Check the file's columns and resolution."
         )
     return codes.from_minutiae(minutiae, period)

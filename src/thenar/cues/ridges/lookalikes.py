@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from thenar.cues.ridges.points import Minutiae
 from thenar.images import Floats
@@ -9,6 +10,8 @@ from thenar.images import Floats
 _NOISE_TRUST = 0.75
 _NOISE_DENSITY = 0.095
 """Minutiae per cell. Skin stays under 0.08."""
+_CLEAR_TRUST, _FEW_CLEAR, _FEW_CLEAR_DENSITY = 0.8, 250, 0.065
+"""With fewer clear cells than this, skin stays under this density. The fingers of a whole hand do not."""
 _NOISE_ISLAND = 120
 """Cells, weighted by trust."""
 _RULED_SHARE = 0.85
@@ -31,20 +34,24 @@ def is_noise(minutiae: Minutiae, trust: Floats) -> bool:
         return False
     islands = np.asarray(cv2.connectedComponents(seen.view(np.uint8))[1], np.intp)
     largest = np.bincount(islands.ravel(), trust.ravel()).max()
-    return bool(largest < _NOISE_ISLAND or len(minutiae) > _NOISE_DENSITY * seen.sum())
+    most = _FEW_CLEAR_DENSITY if (trust > _CLEAR_TRUST).sum() < _FEW_CLEAR else _NOISE_DENSITY
+    return bool(largest < _NOISE_ISLAND or len(minutiae) > most * seen.sum())
 
 
 def is_ruled(doubled: Floats) -> bool:
     angles = np.arctan2(doubled[:, 1], doubled[:, 0]) / 2
     parallel, square = (abs(np.exp(1j * fold * angles).mean()) for fold in (2, 4))
-    if square > _BLOCKY > parallel:
-        return True
+    return bool(square > _BLOCKY > parallel) or share_along(angles, 3) > _RULED_SHARE
+
+
+def share_along(angles: NDArray[np.floating], lines: int) -> float:
+    """The share of angles within 3 degrees of so many lines, chosen to cover the most."""
     degrees = np.degrees(angles).round().astype(int) % 180
     counts = np.bincount(degrees, minlength=180)
     spans = (np.arange(180)[:, None] + np.arange(-3, 4)) % 180
-    for _ in range(3):
+    for _ in range(lines):
         counts[spans[counts[spans].sum(axis=1).argmax()]] = 0
-    return bool(counts.sum() < (1 - _RULED_SHARE) * len(degrees))
+    return float(1 - counts.sum() / len(degrees))
 
 
 def is_fan(doubled: Floats, trust: Floats) -> bool:

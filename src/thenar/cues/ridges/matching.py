@@ -1,7 +1,7 @@
 """Compare two codes: seed a few alignments, grow each, and weigh the best against what else overlaps."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,9 @@ _MOST_CONTEXT = 2.0
 """The most that anything but the pairs can add: a shared pattern alone must never make a match."""
 _IMPORTED = 0.8
 """Other extractors leave rows of false minutiae along a print's edge, which strangers share."""
+_MOST_IN_DOUBT = 10.0
+"""What a pairing is worth at most when the rest of both prints contradicts it. Then the pairs come from
+something on the sensor, such as the print of an earlier finger, and their number proves nothing."""
 
 _FLOW_STEP = 3
 """Cells between the places where two flows are compared."""
@@ -49,6 +52,9 @@ _USUAL_ERROR = 10
 """The mean slant and pitch error of a stranger who pairs well, which is evidence for neither side."""
 _STIFFNESS = 20.0
 """Square periods of spread with which the voters' turn enters the fit, for when pairs are few."""
+
+
+_Limits: TypeAlias = tuple[int, int, float]
 
 
 class _Print(NamedTuple):
@@ -63,16 +69,18 @@ def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settin
 
     They are close to a log-likelihood ratio: about 1 stranger in 1,000 reaches 8.
     """
-    return _compare(*_joined(references), *_joined(probes), settings.shortlist, settings.alignments)
+    return _compare(*_joined(references), *_joined(probes), _limits(settings))
 
 
 def pairing(reference: Code, probe: Code, settings: Settings) -> NDArray[np.int64]:
     """The pairs behind `compare`, as rows of an index into each code's `minutiae`."""
-    _, mates, swapped = _match(
-        _open(reference.copy()), _open(probe.copy()), settings.shortlist, settings.alignments
-    )
+    _, mates, swapped = _match(_open(reference.copy()), _open(probe.copy()), _limits(settings))
     pairs = np.column_stack([np.flatnonzero(mates >= 0), mates[mates >= 0]])
     return pairs[:, ::-1] if swapped else pairs
+
+
+def _limits(settings: Settings) -> _Limits:
+    return settings.shortlist, settings.alignments, settings.spare_unpaired
 
 
 def _joined(codes: Sequence[Code]) -> tuple[Code, NDArray[np.int64]]:
@@ -85,15 +93,14 @@ def _compare(
     rows: NDArray[np.int64],
     probes: Code,
     columns: NDArray[np.int64],
-    size: int,
-    alignments: int,
+    limits: _Limits,
 ) -> Floats:
     scores = np.empty((len(rows) - 1, len(columns) - 1), np.float32)
     for row in range(len(rows) - 1):
         reference = _open(references[rows[row] : rows[row + 1]])
         for column in range(len(columns) - 1):
             probe = _open(probes[columns[column] : columns[column + 1]])
-            scores[row, column] = _match(reference, probe, size, alignments)[0]
+            scores[row, column] = _match(reference, probe, limits)[0]
     return scores
 
 
@@ -111,10 +118,9 @@ def _open(code: Code) -> _Print:
 
 
 @kernel
-def _match(
-    first: _Print, second: _Print, size: int, alignments: int
-) -> tuple[float, NDArray[np.int64], bool]:
+def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArray[np.int64], bool]:
     """The score, the mate of each minutia of the smaller print, and whether that is the second."""
+    size, alignments, spare_unpaired = limits
     swapped = (first.table.shape[1], first.table[X, 0]) > (second.table.shape[1], second.table[X, 0])
     if swapped:
         first, second = second, first
@@ -135,11 +141,16 @@ def _match(
         if score > best:
             best, turn, mates, trial = score, complex(cos, sin), trial, mates
     zoom, shift = _fit(first.table, second.table, mates, turn)
-    context = _ROOT_OF_UNPAIRED * np.sqrt(1 + _unpaired(first, second, mates, zoom, shift))
+    unpaired = _unpaired(first, second, mates, zoom, shift)
+    context = _ROOT_OF_UNPAIRED * np.sqrt(1 + unpaired)
     context += _flow_evidence(first, second, zoom, shift)
     context += _LOG_CHOICES * np.log(len(mates) * second.table.shape[1])
     caution = 1.0 if first.flow_seen and second.flow_seen else _IMPORTED
-    return caution * (best + min(context, _MOST_CONTEXT)), mates, swapped
+    score = caution * (best + min(context, _MOST_CONTEXT))
+    if score > _MOST_IN_DOUBT:
+        doubt = max(unpaired - (mates >= 0).sum() - spare_unpaired, 0.0)
+        score = _MOST_IN_DOUBT + (score - _MOST_IN_DOUBT) / (1 + doubt * doubt)
+    return score, mates, swapped
 
 
 @inline

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from thenar.errors import ThenarError, UsageError
 from thenar.images import Sample
 from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.templates import Arrays, Model, Template
+from thenar.methods.templates import Arrays, Template
 from thenar.published.trained import Trained, under
 from thenar.scoring import rules
 
@@ -49,6 +49,7 @@ class Fused(Trained):
         self.methods, self.rule, self.optional = tuple(methods), rule, tuple(optional)
         self.name = f"{rule}:{'+'.join(names)}"
         self.version = "-".join([self.version, *(method.version for method in methods)])
+        self.model_version = "-".join([self.model_version, *(method.model_version for method in methods)])
 
     def extract(self, sample: Sample) -> Template:
         parts: dict[str, Template] = {}
@@ -133,8 +134,7 @@ class Fused(Trained):
     def _used(self) -> Iterator[Method]:
         for at in self.learnt["used"]:
             method = self.methods[at]
-            model = Model(method.name, self.trait, method.version, under(self.learnt, method.name))
-            yield method.with_model(model) if method.needs_model else method
+            yield method.with_arrays(under(self.learnt, method.name)) if method.needs_model else method
 
     def _normalised(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         raw = np.dstack([_scores(method, references, probes) for method in self._used()])

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from thenar.methods.base import Method
-from thenar.methods.templates import Arrays, Model, Template
+from thenar.methods.templates import Arrays, Template
 from thenar.scoring.calibration import Calibration, impostor_pairs
 
 _LEARNING_SUBJECTS = 50
@@ -36,8 +36,7 @@ class Trained(Method):
         method = self.fitted(seen, labels[learning].tolist())
         impostors = method.compare(unseen, unseen)[impostor_pairs(labels[~learning])]
         calibration = Calibration.fit(impostors, len(np.unique(labels[~learning])))
-        arrays = {**method.learnt, **calibration.to_arrays("calibration")}
-        return self.with_model(Model(self.name, self.trait, self.version, arrays))
+        return self.with_arrays({**method.learnt, **calibration.to_arrays("calibration")})
 
 
 def under(arrays: Arrays, prefix: str) -> Arrays:

@@ -57,6 +57,19 @@ def test_headers_without_end_are_refused(start):
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
 
 
+@pytest.mark.parametrize("whole", [0, 1])
+def test_a_connection_that_sends_no_whole_request_is_closed(start, monkeypatch, whole):
+    address = start().address
+    monkeypatch.setattr("thenar.server.limits.HEADER_SECONDS", 0.5)
+    with contextlib.closing(http.client.HTTPConnection(*address, timeout=60)) as connection:
+        connection.connect()
+        for _ in range(whole):
+            connection.request("GET", "/healthz")
+            assert json.load(connection.getresponse()) == {"status": "ok"}
+        connection.sock.sendall(b"GET /heal")
+        assert connection.sock.recv(100) == b""
+
+
 def test_a_stalled_upload_is_given_up(start):
     with unfinished(start(limits=Limits(upload_seconds=0.05)), 1000, PART) as upload:
         assert answer(upload) == (408, "too_slow")

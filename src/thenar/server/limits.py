@@ -18,6 +18,7 @@ MEGABYTE = 2**20
 MAX_IMAGES = 10
 MAX_TEXT_BYTES = 4096
 MAX_HEADER_BYTES = 65_536
+HEADER_SECONDS = 30.0
 _FULL_UPLOADS_AT_ONCE = 8
 _FULL_DECODINGS_AT_ONCE = 1.5
 
@@ -92,9 +93,28 @@ class Admission:
 
 
 class BoundedHeaders(HttpToolsProtocol):
-    """Uvicorn's fast parser gathers headers without end, before any key can be asked for."""
+    """Uvicorn's fast parser gathers headers, and waits for them, without end. No key is known by then."""
 
     _header_bytes = 0
+    _giving_up: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._giving_up = self.loop.call_later(HEADER_SECONDS, transport.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._giving_up.cancel()
+        super().connection_lost(exc)
+
+    def on_headers_complete(self) -> None:
+        self._giving_up.cancel()
+        super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        self._giving_up.cancel()
+        if not self.pipeline and not self.transport.is_closing():
+            self._giving_up = self.loop.call_later(HEADER_SECONDS, self.transport.close)
+        super().on_response_complete()
 
     def data_received(self, data: bytes) -> None:
         self._header_bytes += len(data)

@@ -13,7 +13,8 @@ import numpy as np
 
 from benchmarks.harness import Figure, seconds
 from thenar import batch, datasets, images, registry
-from thenar.gallery import Gallery, recipes, references, subjects
+from thenar.gallery import Gallery, packing, recipes, references, subjects
+from thenar.gallery.methods import recipe
 from thenar.methods.templates import Template
 
 SMALL, MEDIUM, LARGE = 100, 10_000, 100_000
@@ -73,8 +74,8 @@ def _strangers(entries: list[datasets.Entry], trait: str) -> list[bytes]:
 
 def _fill(gallery: Gallery, trait: str, templates: list[bytes], size: int) -> None:
     """Writes rows directly. Templates repeat, and samples are tiny, since no timed step reads them."""
-    sample = references.pack(images.Sample(np.zeros((32, 32), np.uint8)))
-    made_by = recipes.recipe(registry.get_method(trait))
+    sample = packing.pack(images.Sample(np.zeros((32, 32), np.uint8)))
+    made_by = recipe(registry.get_method(trait))
     with gallery._store.writing() as transaction:
         recipes.admit(transaction, trait)
         for number, template in zip(range(size), itertools.cycle(templates)):

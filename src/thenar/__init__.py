@@ -1,8 +1,8 @@
 """Recognise people from an image of a hand or foot."""
 
-import importlib
 from typing import TYPE_CHECKING
 
+from thenar import lazy
 from thenar.errors import GalleryError, ThenarError, UnusableImage, UsageError
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ __all__ = [
     "write_report",
 ]
 
-# Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
     "Gallery": "gallery",
     "Model": "methods.templates",
@@ -39,8 +38,4 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'thenar' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"thenar.{_HOMES[name]}"), name)
+    __getattr__ = lazy.exports(__name__, _HOMES)

@@ -120,3 +120,13 @@ def test_every_command_has_an_example(capsys):
             capsys.readouterr()
             assert main([*words, "--help"]) == 0
             assert f"thenar {name}" in capsys.readouterr().out.partition("Example")[2], words
+
+
+def test_commands_that_handle_no_image_load_no_image_library(club, tmp_path, monkeypatch):
+    monkeypatch.setenv("THENAR_PASSPHRASE", "words")
+    code = """import sys, thenar.cli
+assert not any([thenar.cli.main(command.split()) for command in sys.argv[1:]])
+assert not {"numba", "cv2", "numpy", "PIL", "alembic"} & set(sys.modules), sys.modules"""
+    commands = ["list", "log", "keys create --role admin", "keys list", "unlock member-0", "rekey"]
+    commands += ["expire member-0 never", "backup saved", "remove member-0"]
+    subprocess.run([sys.executable, "-c", code, *commands], cwd=tmp_path, check=True)

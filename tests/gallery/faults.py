@@ -5,6 +5,7 @@ It forks, so that all its processes share one start-up. THENAR_TEST_KILLS=200 ma
 
 import os
 import random
+import re
 import resource
 import signal
 import sys
@@ -119,6 +120,8 @@ def eight_writers():
 
     assert all([finished(pid) for pid in [start(write, person) for person in range(8)]])  # noqa: C419
     assert state() == set(range(8))
+    with Gallery(location) as gallery:
+        assert len(re.findall("[0-9a-f]{64}", gallery.key_file.read_text())) == 1
 
 
 def full_disk():

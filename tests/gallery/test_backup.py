@@ -122,3 +122,14 @@ def test_what_a_release_stored_still_opens(release, opened, tmp_path):
         assert not gallery.verify("mëmber-1", folder / "member-0.png", trait="vein-crop")
         assert [key.role for key in gallery.keys.list()] == ["terminal"]
         assert gallery.repair() == {}
+
+
+def test_a_key_that_a_backup_knows_as_revoked_is_revoked(club, sql, tmp_path, cheap_passphrases):
+    key, secret = club.keys.create("admin")
+    ((sealed,),) = sql("SELECT sealed FROM api_keys")
+    club.keys.revoke(key.id)
+    club.backup(tmp_path / "saved", "words")
+    sql("UPDATE api_keys SET revoked = 0, sealed = :sealed", sealed=sealed)
+    assert club.keys.authenticate(secret)
+    club.restore(tmp_path / "saved", "words", replace=True)
+    assert club.keys.authenticate(secret) is None

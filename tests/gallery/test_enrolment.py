@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from thenar import images, registry, synthetic
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.gallery import enrolment, names, references, selection
+from thenar.gallery import enrolment, names, packing, selection
 
 BLANK = np.full((256, 256), 128, np.uint8)
 
@@ -130,11 +130,17 @@ def test_a_name_has_one_spelling(text):
     assert names.clean(name) == name == names.clean(unicodedata.normalize("NFD", f"x{text}"))
 
 
-@given(st.sampled_from([(np.uint8, ()), (np.uint8, (3,)), (np.uint16, ())]), st.none() | st.floats(1, 5000))
-def test_samples_are_stored_without_loss(kind, dpi):
+@given(
+    st.sampled_from([(np.uint8, ()), (np.uint8, (3,)), (np.uint16, ())]),
+    st.sampled_from([(33, 47), (901, 700), (32, 200_000)]),
+    st.none() | st.floats(1, 5000),
+)
+def test_samples_are_stored_without_loss(kind, size, dpi):
     dtype, channels = kind
-    pixels = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=(33, 47, *channels), dtype=dtype)
-    stored = references.unpack(references.pack(images.Sample(pixels, dpi)))
+    pixels = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=(*size, *channels), dtype=dtype)[
+        :, ::-1
+    ]
+    stored = packing.unpack(packing.pack(images.Sample(pixels, dpi)))
     np.testing.assert_array_equal(stored.pixels, pixels, strict=True)
     assert stored.dpi == dpi
 

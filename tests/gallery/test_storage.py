@@ -1,5 +1,4 @@
 import random
-import shutil
 import sqlite3
 import stat
 import subprocess
@@ -16,7 +15,8 @@ from alembic.script import ScriptDirectory
 
 from thenar import images
 from thenar.errors import ThenarError
-from thenar.gallery import Gallery, log, recipes, references, schema, subjects
+from thenar.gallery import Gallery, log, references, schema, subjects
+from thenar.gallery.methods import recipe
 
 sqlite_only = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
@@ -65,61 +65,6 @@ def test_a_newer_gallery_is_refused_untouched(club, location, sql, hand, refused
     with refused("newer_gallery"):
         Gallery(location)
     assert sql("SELECT version_num FROM thenar_version") == [("9999",)]
-
-
-def test_the_key_is_private_and_announced(location, opened, caplog, private_home):
-    gallery = opened(location)
-    opened(location)
-    assert gallery.key_file.is_relative_to(private_home)
-    assert stat.S_IMODE(gallery.key_file.stat().st_mode) == 0o600
-    assert [str(gallery.key_file) in message for message in caplog.messages] == [True]
-
-
-def test_a_missing_or_wrong_key_changes_nothing(club, location, opened, tmp_path, hand, refused):
-    club.key_file.rename(tmp_path / "kept")
-    with refused("missing_key"):
-        Gallery(location)
-    assert not club.key_file.exists()
-    with refused("wrong_key"):
-        Gallery(location, key_file=opened(tmp_path / "other.db").key_file)
-    assert opened(location, key_file=tmp_path / "kept").verify("member-0", hand(0, 1))
-
-
-def test_some_other_file_is_never_taken_for_a_key_file(tmp_path, refused):
-    (tmp_path / "notes").write_text("somebody's work")
-    with refused("wrong_key"):
-        Gallery(tmp_path / "club.db", key_file=tmp_path / "notes")
-    assert (tmp_path / "notes").read_text() == "somebody's work"
-
-
-@pytest.mark.parametrize("one_key_file", [False, True])
-def test_galleries_keep_their_keys_when_moved_copied_and_rekeyed(tmp_path, hand, monkeypatch, one_key_file):
-    if one_key_file:
-        monkeypatch.setenv("THENAR_KEY_FILE", str(tmp_path / "keys"))
-    for name in ("first #1?%41.db", "second.db"):
-        with Gallery(tmp_path / "club.db") as gallery:
-            gallery.enroll("member-0", hand(0), trait="vein-crop")
-        (tmp_path / "club.db").rename(tmp_path / name)
-    shutil.copy(tmp_path / "second.db", tmp_path / "copy.db")
-    for path in [*tmp_path.glob("*.db")] * 2:
-        with Gallery(path, create=False) as gallery:
-            assert gallery.verify("member-0", hand(0, 1))
-            gallery.rekey()
-
-
-def test_rekey_shuts_out_the_old_key_but_not_a_running_replica(
-    club, location, opened, tmp_path, hand, sql, refused
-):
-    replica, secret = opened(location), club.keys.create_first()
-    shutil.copy(club.key_file, tmp_path / "leaked")
-    before = sql("SELECT sealed FROM samples")
-    club.rekey()
-    with refused("wrong_key"):
-        Gallery(location, key_file=tmp_path / "leaked")
-    assert not set(before) & set(sql("SELECT sealed FROM samples"))
-    assert replica.identify(hand(0, 1)).subject == "member-0"
-    assert replica.keys.authenticate(secret)
-    assert replica.repair() == {}
 
 
 @sqlite_only
@@ -188,7 +133,7 @@ def test_the_database_does_no_more_for_a_request_in_a_larger_gallery(club, hand)
         club.remove(f"new-{person}")
         return len(steps)
 
-    small, made_by = work(7), recipes.recipe(club.method())
+    small, made_by = work(7), recipe(club.method())
     with club._store.writing() as transaction:
         for name in (f"s{number}" for number in range(500)):
             subjects.add(transaction, name, None)
@@ -304,11 +249,52 @@ def test_damage_outside_the_seals_stops_no_list_or_backup(
 
 
 @sqlite_only
-def test_after_a_rollback_nobody_passes_for_the_next_holder_of_their_name(club, location, opened, hand):
+@pytest.mark.parametrize("newcomers", [0, 1, 2, 3])
+def test_searches_follow_a_rollback_however_far_the_gallery_has_come_since(
+    club, location, opened, hand, newcomers
+):
     with closing(sqlite3.connect(location)) as live, closing(sqlite3.connect(":memory:")) as earlier:
         live.backup(earlier)
         club.enroll("member-3", hand(3))
+        club.remove("member-0")
         assert club.identify(hand(3, 1)).subject == "member-3"
         earlier.backup(live)
-    opened(location).enroll("member-3", hand(4))
+    people = {"member-0": 0} | {f"member-{3 + n}": 4 + n for n in range(newcomers)}
+    for name, person in people.items():
+        opened(location).enroll(name, hand(person))
+    assert [club.identify(hand(person, 1)).subject for person in people.values()] == list(people)
     assert not club.identify(hand(3, 1))
+
+
+def test_an_older_view_is_not_taken_for_a_rollback(club, hand, caplog):
+    with club._store.reading() as older:
+        club.enroll("new", hand(7))
+        club.warm()
+        assert len(club._indexes.current(older, club.method()).numbers()) == 4
+    assert "rolled back" not in caplog.text
+
+
+@sqlite_only
+def test_a_running_process_follows_a_gallery_that_was_made_anew(club, location, opened, hand, refused):
+    club.warm()
+    for file in Path(location).parent.glob("club.db*"):
+        file.unlink()
+    with refused("no_gallery"):
+        club.verify("member-0", hand(0, 1))
+    anew = opened(location)
+    anew.enroll("new", hand(7), trait="vein-crop")
+    assert club.identify(hand(7, 1)).subject == "new"
+    assert not club.identify(hand(0, 1))
+    assert club.key_file == anew.key_file
+    assert len(list(anew.log())) == 3
+
+
+@sqlite_only
+def test_a_file_swapped_under_its_journal_is_refused_untouched(club, location, tmp_path, hand, refused):
+    Gallery(tmp_path / "other").close()
+    content = (tmp_path / "other").read_bytes()
+    (tmp_path / "other").replace(location)
+    with refused("unavailable"):
+        club.verify("member-0", hand(0, 1))
+    club.close()
+    assert Path(location).read_bytes() == content

@@ -85,8 +85,9 @@ def test_failed_identifications_slow_that_terminal_alone(club, location, opened,
 
 @given(st.integers(1, 10**6))
 def test_waits_are_bounded(failures):
-    assert 0 <= Limits().wait(lockout.SUBJECT, failures) <= 24 * 3600
-    assert 0 <= Limits().wait(lockout.TERMINAL, failures) <= 30
+    assert 0 <= Limits().lock(failures) <= 24 * 3600
+    assert 0 <= Limits().slowing(failures) <= 30
+    assert Limits(lock_seconds=10**6).lock(5 * failures) == 10**6
 
 
 def test_api_keys(location, opened, sql, refused):
@@ -139,3 +140,44 @@ def test_a_hand_that_is_shut_out_buys_the_terminal_no_more_tries(club, hand, wai
     club.identify(hand(7), terminal="door")
     with pytest.raises(Slowed):
         club.identify(hand(7), terminal="door")
+
+
+def test_a_stranger_between_members_is_slowed_all_the_same(club, hand, wait):
+    for _ in range(5):
+        assert club.identify(hand(0, 1), terminal="door")
+        assert not club.identify(hand(7), terminal="door")
+    with pytest.raises(Slowed):
+        club.identify(hand(7), terminal="door")
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("gaps", "slowed"), [([5, 5, 85], False), ([20], True)])
+def test_only_a_terminal_that_fails_faster_than_it_is_forgiven_must_wait(club, wait, gaps, slowed):
+    waits = []
+    for gap in [*gaps * 40, 3600]:
+        with club._store.writing() as transaction:
+            lockout.Failures(transaction, lockout.TERMINAL, "door").count(Limits())
+            waits.append(lockout.Failures(transaction, lockout.TERMINAL, "door").seconds_left)
+        wait(max(gap, waits[-1]))
+    assert waits[-1] == max(waits) == (30 if slowed else 0)
+    with club._store.writing() as transaction:
+        failures = lockout.Failures(transaction, lockout.TERMINAL, "door")
+        failures.count(Limits())
+    assert failures.in_a_row == 1
+
+
+@pytest.mark.parametrize("damage", ["UPDATE templates SET digest = ''", "DELETE FROM samples"])
+def test_a_damaged_record_is_an_unknown_name_to_a_terminal_but_not_to_staff(
+    club, sql, hand, wait, refused, caplog, damage
+):
+    sql(f"{damage} WHERE subject = 'member-0'")
+    damaged, unknown = (fail(club, name, hand(0, 1), 6) for name in ("member-0", "stranger"))
+    assert [dataclasses.replace(result, subject="stranger", fault=None) for result in damaged] == unknown
+    assert {result.fault.code for result in damaged} == {"damaged"}
+    assert [event.outcome for event in club.log(subject="member-0", limit=6)] == ["locked"] + ["damaged"] * 5
+    assert "'member-0' is damaged" in caplog.text
+    club.unlock("member-0")
+    for _ in range(2):
+        assert club.verify("member-0", hand(0), terminal="door", idempotency_key="k").reason == "no_match"
+    with refused("damaged"):
+        club.verify("member-0", hand(0, 1))

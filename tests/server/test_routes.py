@@ -215,3 +215,15 @@ def test_metrics_count_without_naming_anyone(site, hand):
     assert 'thenar_decisions_total{action="verify",outcome="accepted"} 1.0' in text
     assert 'thenar_requests_total{route="/v1/subjects/{name}",status="200"} 1.0' in text
     assert "member-1" not in text
+
+
+def test_a_damaged_record_is_told_to_operators_and_not_to_terminals(site, hand):
+    with site.gallery._store.writing() as transaction:
+        transaction.connection.exec_driver_sql("UPDATE templates SET digest = ''")
+    damaged, unknown = (
+        site.terminal.upload("verify", hand(1, 1), subject=name) for name in ("member-1", "x")
+    )
+    assert (damaged.status_code, damaged.json() | {"subject": "x"}) == (200, unknown.json())
+    told = site.operator.upload("verify", hand(1, 1), subject="member-1")
+    assert (told.status_code, told.json()["error"]) == (503, "damaged")
+    assert 'outcome="damaged"} 2' in site.operator.get("/metrics").text

@@ -18,7 +18,7 @@ from thenar.registry import METHODS, TRAITS, get_method
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from thenar.gallery import Gallery
+    from thenar.gallery import Gallery, Records
     from thenar.methods.templates import Model
 
 Item = TypeVar("Item")
@@ -103,6 +103,13 @@ def open_gallery(location: str | None, *, create: bool = False, pool: "Executor 
     from thenar.gallery import Gallery
 
     return Gallery(location, create=create, pool=pool)
+
+
+def open_records(location: str | None, *, create: bool = False) -> "Records":
+    """For commands that handle no image: they start in a fraction of the time."""
+    from thenar.gallery import Records
+
+    return Records(location, create=create)
 
 
 def expect_method(gallery: "Gallery", trait: str | None, name: str | None) -> None:

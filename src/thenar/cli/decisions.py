@@ -114,7 +114,7 @@ def _evidence(score: float, result: "Comparison | Verification | Identification"
 
 
 def _conclude(result: "Comparison | Verification | Identification", text: str, as_json: bool) -> None:
-    at_terminals_only = ("retry_after", "replayed")
+    at_terminals_only = ("retry_after", "replayed", "fault")
     report(
         {key: value for key, value in asdict(result).items() if key not in at_terminals_only}, text, as_json
     )

@@ -24,6 +24,7 @@ from thenar.cli.app import (
     expect_method,
     note,
     open_gallery,
+    open_records,
     progress,
     read_day,
     read_images,
@@ -150,7 +151,7 @@ def list_subjects(
     as_json: JsonOption = False,
 ) -> None:
     """List the enrolled subjects."""
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         subjects = gallery.subjects(search, limit=limit, offset=offset)
     rows = [
         (
@@ -183,7 +184,7 @@ def remove(
     """Erase a subject's samples and templates for good."""
     if expired == (name is not None):
         raise UsageError("usage", "Give either a NAME or --expired.")
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         if name is not None:
             gallery.remove(name)
         removed = gallery.remove_expired() if name is None else [name]
@@ -203,7 +204,7 @@ def expire(
 ) -> None:
     """Set the last day on which a subject is accepted."""
     last: date | None = None if day.lower() == "never" else read_day(day)
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         gallery.set_valid_until(name, last)
     text = f"{name} is valid until the end of {last}." if last else f"{name} never expires."
     report({"subject": name, "valid_until": last}, text, as_json)
@@ -212,7 +213,7 @@ def expire(
 @app.command(epilog=example("thenar unlock member-17"), rich_help_panel=_PANEL)
 def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """End the lock that failures at a terminal put on a subject."""
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         gallery.unlock(name)
     report({"subject": name}, f"Unlocked {name}.", as_json)
 

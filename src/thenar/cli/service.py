@@ -21,7 +21,7 @@ from thenar.cli.app import (
     app,
     example,
     note,
-    open_gallery,
+    open_records,
     report,
     table,
 )
@@ -99,7 +99,7 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print it. Only its hash is kept."""
-    with open_gallery(location, create=True) as gallery:
+    with open_records(location, create=True) as gallery:
         key, secret = gallery.keys.create(role, name)
     note(f"Made the {key.role} key {key.id}. It is shown only this once.")
     report({"key": secret, "id": key.id, "name": key.name, "role": key.role}, secret, as_json)
@@ -108,7 +108,7 @@ def create(
 @keys.command("list", epilog=example("thenar keys list"))
 def list_keys(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Show every key, without its secret."""
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         found = gallery.keys.list()
     rows = [
         (k.id, k.name, k.role, f"{k.created:%Y-%m-%d}", "revoked" if k.revoked else "valid") for k in found
@@ -124,7 +124,7 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Refuse a key from the next request on, at every server."""
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         gallery.keys.revoke(key_id)
     report({"revoked": key_id}, f"Revoked the key {key_id}.", as_json)
 

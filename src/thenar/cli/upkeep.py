@@ -15,6 +15,7 @@ from thenar.cli.app import (
     counted,
     example,
     open_gallery,
+    open_records,
     read_day,
     report,
     table,
@@ -28,7 +29,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
 @app.command(epilog=example("thenar backup club.backup"), rich_help_panel=_PANEL)
 def backup(file: File, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Save the gallery to one encrypted file. Asks for a passphrase, or reads THENAR_PASSPHRASE."""
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         gallery.backup(file, _passphrase(twice=True))
         count = gallery.count()
     report({"file": file, "subjects": count}, f"Saved {counted(count, 'subject')} to {file}.", as_json)
@@ -54,14 +55,11 @@ def restore(
 
 @app.command(epilog=example("thenar rekey"), rich_help_panel=_PANEL)
 def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
-    """Encrypt the gallery under a new key."""
-    with open_gallery(location) as gallery:
-        gallery.rekey()
-    text = (
-        f"The new key is in {gallery.key_file}. Back it up: earlier copies no longer open the gallery.\n"
-        "Its earlier lines stay, because copies of the database and galleries that share the file need them."
-    )
-    report({"key_file": gallery.key_file}, text, as_json)
+    """Encrypt the gallery under a new key, and erase the old one."""
+    with open_records(location) as gallery:
+        erased = gallery.rekey()
+    text = f"The new key is in {gallery.key_file}. Back it up: earlier copies no longer open the gallery."
+    report({"key_file": gallery.key_file, "old_key_erased": erased}, text, as_json)
 
 
 @app.command(epilog=example("thenar repair"), rich_help_panel=_PANEL)
@@ -91,7 +89,7 @@ def log(
 
     if as_csv and as_json:
         raise UsageError("usage", "Choose --csv or --json.")
-    with open_gallery(location) as gallery:
+    with open_records(location) as gallery:
         found = gallery.log(subject=subject, since=read_day(since), until=read_day(until), limit=limit)
         if as_csv:
             sys.stdout.buffer.writelines(line.encode() for line in csv_lines(found))

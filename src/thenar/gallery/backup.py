@@ -52,7 +52,7 @@ def restore(transaction: Transaction, saved: Iterable[Record], replace: bool) ->
     for emptied in (schema.subjects, schema.methods):
         transaction.delete(emptied)
     logged = {(row["time"], row["action"], row["subject"]) for row in transaction.scan(schema.log)}
-    held = {row["id"] for row in transaction.scan(schema.api_keys)}
+    held = {row["id"]: row for row in transaction.scan(schema.api_keys)}
     for table, row, content in saved:
         if set(row) != set(_KEPT.get(schema.metadata.tables.get(table, schema.gallery), [None])):
             raise UsageError("bad_backup", "The backup holds records that this release does not know.")
@@ -65,6 +65,8 @@ def restore(transaction: Transaction, saved: Iterable[Record], replace: bool) ->
                 references.add(transaction, content, b"", "", **row)
             case "api_keys" if row["id"] not in held:
                 transaction.insert(schema.api_keys, **row)
+            case "api_keys" if row["revoked"]:
+                transaction.reseal(schema.api_keys, held[row["id"]], revoked=1)
             case "log" if (row["time"], row["action"], row["subject"]) not in logged:
                 transaction.insert(schema.log, **row)
     log.record(transaction, "restore", None)

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from thenar import batch, images, registry, workers
 from thenar.errors import GalleryError, ThenarError, UnusableImage, UsageError
-from thenar.gallery import log, names, recipes, references, schema, selection, subjects
+from thenar.gallery import cache, log, names, recipes, references, schema, selection, subjects
 from thenar.gallery.live_index import Indexes
+from thenar.gallery.methods import Methods, recipe
 from thenar.gallery.selection import Application, Offer
 from thenar.gallery.store import Store, Transaction
 from thenar.methods.templates import Template
@@ -63,7 +64,7 @@ class Enroller:
     """Enrols under one trait with one set of options."""
 
     def __init__(
-        self, store: Store, methods: recipes.Methods, indexes: Indexes, trait: str | None, options: Options
+        self, store: Store, methods: Methods, indexes: Indexes, trait: str | None, options: Options
     ) -> None:
         self._store, self._methods, self._indexes, self._options = store, methods, indexes, options
         with store.reading() as transaction:
@@ -130,12 +131,12 @@ class Enroller:
                 application.name, self._trait, [o.witness.quality for o in kept], _listed(refused)
             )
 
-        return references.retrying(self._store, attempt)
+        return cache.retrying(self._store, attempt)
 
     def _choose(
         self, transaction: Transaction, application: Application
     ) -> tuple[list[Offer], list[tuple[str, ThenarError]]]:
-        if recipes.recipe(self._methods.get(transaction, self._trait)) != recipes.recipe(self._method):
+        if recipe(self._methods.get(transaction, self._trait)) != recipe(self._method):
             raise GalleryError("unavailable", "The gallery's method was switched meanwhile. Enrol again.")
         name, room = application.name, MAX_REFERENCES
         known = self._digests(transaction, name)
@@ -163,7 +164,7 @@ class Enroller:
 
     def _witnesses(self, transaction: Transaction, name: str) -> list[Template]:
         if self._judge is self._method:
-            return list(references.of_subject(transaction, self._method, name).values())
+            return list(cache.of_subject(transaction, self._method, name).values())
         made = []
         for row in transaction.rows(
             sa.select(schema.samples).filter_by(**_OWN), name=name, trait=self._trait
@@ -171,7 +172,7 @@ class Enroller:
             packed = transaction.open(schema.samples, row)
             if packed is None:
                 raise references.damaged(name)
-            made.append(references.derive(self._judge, packed))
+            made.append(cache.derive(self._judge, packed))
         return [Template.from_bytes(template) for template in made if template]
 
     def _refuse_duplicates(self, transaction: Transaction, name: str, kept: list[Offer], far: float) -> None:
@@ -200,7 +201,7 @@ class Enroller:
             log.record(transaction, "enroll", actor, name, trait=self._trait)
         for offer in kept:
             identity = {"subject": name, "trait": self._trait, "digest": offer.digest}
-            made_by = recipes.recipe(self._method)
+            made_by = recipe(self._method)
             references.add(transaction, offer.packed, offer.template.to_bytes(), made_by, **identity)
 
 

@@ -1,12 +1,10 @@
 """The one face of a gallery, for Python, the command line and the service alike."""
 
-import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
 from pathlib import Path
-from typing import Self, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -14,34 +12,32 @@ from thenar import datasets, registry
 from thenar.gallery import (
     archive,
     backup,
+    cache,
     calibrating,
     duplicates,
     lockout,
     log,
     names,
     recipes,
-    references,
     subjects,
     upkeep,
 )
-from thenar.gallery.api_keys import ApiKeys
-from thenar.gallery.decisions import Decider, Identification, Request, Verification
+from thenar.gallery.answers import Identification, Request, Verification
+from thenar.gallery.decisions import Decider
 from thenar.gallery.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate
 from thenar.gallery.enrolment import Enroller, Enrolment, Options
 from thenar.gallery.live_index import Indexes
-from thenar.gallery.log import Event
-from thenar.gallery.store import Store
-from thenar.gallery.subjects import Subject
+from thenar.gallery.methods import Methods
+from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike
 from thenar.methods.base import Method
 from thenar.methods.templates import Model
 from thenar.scoring.decision import DEFAULT_FAR, threshold
 
-PathLike: TypeAlias = str | os.PathLike[str]
 Images: TypeAlias = ImageLike | Sequence[ImageLike]
 
 
-class Gallery:
+class Gallery(Records):
     """Subjects, their encrypted samples, and the decisions made against them. Thread-safe.
 
     `location` is an SQLite file or a `postgresql://` URL, and defaults to THENAR_GALLERY or a file in
@@ -62,25 +58,15 @@ class Gallery:
         limits: lockout.Limits | None = None,
         pool: Executor | None = None,
     ) -> None:
-        location = os.environ.get("THENAR_GALLERY") or None if location is None else location
-        self._store = Store(location, key_file, create)
+        super().__init__(location, key_file=key_file, create=create)
         self._pool = pool
-        self._methods = recipes.Methods()
+        self._methods = Methods()
         self._indexes = Indexes(self._store, pool)
         self._decider = Decider(self._store, self._methods, self._indexes, limits or lockout.Limits())
-        self.location = self._store.database.location
-        self.key_file = self._store.key_file.path
-        self.keys = ApiKeys(self._store)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._indexes.release()
-        self._store.database.close()
+        super().close()
 
     def enroll(
         self,
@@ -168,66 +154,7 @@ class Gallery:
                 indexes = [self._indexes.current(transaction, method) for method in methods]
             return [pair for i in indexes for pair in duplicates.find(self._store, i, far / len(indexes))]
 
-        return references.retrying(self._store, search, self._pool)
-
-    def subjects(
-        self, search: str | None = None, *, limit: int | None = None, offset: int = 0
-    ) -> list[Subject]:
-        """Subjects in order of name. `search` is any part of a name, in either case."""
-        with self._store.reading() as transaction:
-            return subjects.page(transaction, search, limit, offset)
-
-    def subject(self, name: str) -> Subject:
-        with self._store.reading() as transaction:
-            return subjects.one(transaction, names.clean(name))
-
-    def count(self, search: str | None = None) -> int:
-        with self._store.reading() as transaction:
-            return subjects.count(transaction, search)
-
-    def remove(self, name: str, *, actor: str | None = None) -> None:
-        """Erase a subject's samples and templates. The log keeps the name."""
-        with self._store.writing() as transaction:
-            subjects.remove(transaction, subjects.require(transaction, names.clean(name))["name"], actor)
-        self._store.database.wipe_journal()
-
-    def remove_expired(self, *, actor: str | None = None) -> list[str]:
-        """Erase everyone whose last valid day has passed, and return their names."""
-        with self._store.writing() as transaction:
-            expired = subjects.all_expired(transaction)
-            for name in expired:
-                subjects.remove(transaction, name, actor)
-        self._store.database.wipe_journal()
-        return expired
-
-    def set_valid_until(self, name: str, day: date | None, *, actor: str | None = None) -> None:
-        """Set the last day on which a subject is accepted. None means no end."""
-        with self._store.writing() as transaction:
-            subject = subjects.require(transaction, names.clean(name))
-            subjects.set_valid_until(transaction, subject, subjects.stored_day(day), actor)
-
-    def unlock(self, name: str, *, actor: str | None = None) -> None:
-        """End a lock, and forget the failures that led to it."""
-        with self._store.writing() as transaction:
-            name = subjects.require(transaction, names.clean(name))["name"]
-            lockout.Failures(transaction, lockout.SUBJECT, name).clear()
-            log.record(transaction, "unlock", actor, name)
-
-    def log(
-        self,
-        *,
-        subject: str | None = None,
-        since: date | None = None,
-        until: date | None = None,
-        before: int | None = None,
-        limit: int | None = None,
-    ) -> Iterator[Event]:
-        """Events, newest first. `since` and `until` are inclusive days or times; `before` is an id."""
-        return itertools.islice(log.read(self._store, subject, since, until, before), limit)
-
-    def traits(self) -> list[str]:
-        with self._store.reading() as transaction:
-            return recipes.traits(transaction)
+        return cache.retrying(self._store, search, self._pool)
 
     def method(self, trait: str | None = None) -> Method:
         """The method that decides for a trait, with its model."""
@@ -257,12 +184,7 @@ class Gallery:
         with self._store.writing() as transaction:
             recipes.choose(transaction, method.trait, name, model.to_bytes() if model else b"")
             log.record(transaction, "use-method", None, outcome=name, trait=method.trait)
-        references.rebuild(self._store, method, pool=self._pool)
-
-    def backup(self, file: PathLike, passphrase: str) -> None:
-        """Write everything to one file, which needs only the passphrase to restore anywhere."""
-        with self._store.reading() as transaction:
-            archive.write(Path(file), passphrase, backup.records(transaction, Path(file).exists()))
+        cache.rebuild(self._store, method, pool=self._pool)
 
     def restore(self, file: PathLike, passphrase: str, *, replace: bool = False) -> None:
         """Fill an empty gallery from a backup, or with `replace` swap its subjects for the backup's."""
@@ -271,10 +193,6 @@ class Gallery:
         self._store.database.wipe_journal()
         self._rebuild()
 
-    def rekey(self) -> None:
-        """Encrypt everything under a new key, so that earlier copies of the key file are useless."""
-        upkeep.rekey(self._store)
-
     def repair(self) -> dict[str, str]:
         """Mend damaged rows as far as the samples allow. Returns what became of each subject concerned."""
         with self._store.writing() as transaction:
@@ -282,23 +200,17 @@ class Gallery:
         self._rebuild()
         return done
 
-    def ping(self) -> None:
-        """Raises `GalleryError` unless the database answers and the key fits."""
-        with self._store.reading():
-            pass
-
     def warm(self) -> None:
         """Load the indexes and compile the matchers, so that the first request is as fast as any."""
         self._rebuild()
         for trait in self.traits():
             with self._store.reading() as transaction:
-                self._indexes.current(transaction, self._methods.get(transaction, trait)).rehearse(
-                    transaction
-                )
+                index = self._indexes.current(transaction, self._methods.get(transaction, trait))
+                index.rehearse(transaction)
 
     def _rebuild(self) -> None:
         for trait in self.traits():
-            references.rebuild(self._store, self.method(trait), pool=self._pool)
+            cache.rebuild(self._store, self.method(trait), pool=self._pool)
 
 
 def _listed(images: Images) -> list[ImageLike]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -10,8 +11,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from thenar import search
-from thenar.gallery import references
-from thenar.gallery.recipes import recipe
+from thenar.gallery import cache, references
+from thenar.gallery.methods import recipe
 from thenar.gallery.schema import removals, samples, templates
 from thenar.gallery.store import Row, Store, Transaction, logger
 from thenar.methods.base import Method
@@ -37,6 +38,17 @@ class Hit(NamedTuple):
     score: float
 
 
+class _Seen(NamedTuple):
+    """The last change that an index has taken in, its mark, and when that was."""
+
+    change: int = 0
+    mark: str | None = None
+    when: float = 0
+
+    def is_in(self, transaction: Transaction) -> bool:
+        return not self.change or transaction.mark(self.change) == self.mark
+
+
 class LiveIndex:
     """One trait's templates in memory. Searches overlap each other, but never an update."""
 
@@ -44,31 +56,38 @@ class LiveIndex:
         self._store = store
         self.method = method
         self.recipe = recipe(method)
-        self._index = search.Index(method, pool)
-        self._subjects: dict[int, str] = {}
-        self._owned: dict[str, tuple[int, ...]] = {}
-        self._most = 1
-        self._seen = 0
+        self._pool = pool
+        self._empty()
         self._searching = 0
         self._gate = threading.Lock()
         self._idle = threading.Condition()
 
     def catch_up(self, transaction: Transaction) -> None:
         """Take in what has changed since the last call. The transaction must have written nothing."""
-        if transaction.changes <= self._seen:
+        seen = self._seen
+        if transaction.changes == seen.change and seen.is_in(transaction):
             return
         with self._gate:
-            if transaction.changes <= self._seen:
+            if not self._seen.is_in(transaction):
+                if transaction.began <= self._seen.when:  # Merely an older view than the last one.
+                    return
+                logger.warning("The database was rolled back or replaced. Reloading the search index.")
+                self._wait_for_searches()
+                self._empty()
+            since = self._seen.change
+            if transaction.changes <= since:
                 return
             self._wait_for_searches()
             if self._subjects:
-                self._forget([row["id"] for row in transaction.rows(_REMOVED, seen=self._seen)])
-            changed = transaction.rows(_CHANGED, trait=self.method.trait, seen=self._seen)
+                self._forget([row["id"] for row in transaction.rows(_REMOVED, seen=since)])
+            changed = transaction.rows(_CHANGED, trait=self.method.trait, seen=since)
             for numbers in pages([row["id"] for row in changed]):
                 usable = self.read(transaction, numbers)
                 self._forget(numbers)
                 self._learn(usable)
-            self._seen = transaction.changes
+            self._seen = _Seen(
+                transaction.changes, transaction.mark(transaction.changes), time.perf_counter()
+            )
 
     def best(
         self, probes: Sequence[Template], top: int, *, thorough: bool = True
@@ -99,7 +118,7 @@ class LiveIndex:
         usable = []
         for row in transaction.rows(_BY_ID, ids=numbers):
             if row["recipe"] != self.recipe:
-                raise references.Stale(self.method)
+                raise cache.Stale(self.method)
             content = transaction.open(templates, row)
             if content is None:
                 logger.warning("%s Searches pass over it.", references.damaged(row["subject"]))
@@ -111,10 +130,17 @@ class LiveIndex:
         """Take one stored sample through every step of a search, so that all of them are compiled."""
         row = transaction.row(samples.select().filter_by(id=next(iter(self._subjects), 0)))
         packed = transaction.open(samples, row) if row else None
-        if packed and (made := references.derive(self.method, packed)):
+        if packed and (made := cache.derive(self.method, packed)):
             probe = Template.from_bytes(made)
             self.method.compare([probe], [probe])
             self.best([probe], 1)
+
+    def _empty(self) -> None:
+        self._index = search.Index(self.method, self._pool)
+        self._subjects: dict[int, str] = {}
+        self._owned: dict[str, tuple[int, ...]] = {}
+        self._most = 1
+        self._seen: _Seen = _Seen()
 
     def _searched(self, find: Callable[[], _Found], top: int) -> tuple[list[list[Hit]], int]:
         """Shards that died with a worker are reloaded from the gallery. Failing that, there is no answer."""

@@ -23,7 +23,7 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 @dataclass(frozen=True)
 class Event:
-    """`outcome` is `done`, `accepted`, or the reason for a rejection."""
+    """`outcome` is `done`, `accepted`, the reason for a rejection, or the code of a fault in the record."""
 
     id: int
     time: datetime

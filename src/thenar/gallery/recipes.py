@@ -6,37 +6,12 @@ from thenar import registry
 from thenar.errors import GalleryError, UsageError
 from thenar.gallery import schema
 from thenar.gallery.store import Transaction
-from thenar.methods.base import Method
-from thenar.methods.templates import Model
 
 _TABLE = schema.methods
-_CHANGE = sa.select(_TABLE.c.change).where(_TABLE.c.trait == sa.bindparam("trait"))
+_CHOSEN = sa.select(_TABLE.c.method).filter_by(trait=sa.bindparam("trait"))
 # A minimum is always read from the index. For EXISTS, PostgreSQL may scan the whole table.
 _FIRST = sa.select(sa.func.min(schema.templates.c.change)).where(schema.templates.c.trait == _TABLE.c.trait)
 _TRAITS = sa.select(_TABLE.c.trait, _FIRST.scalar_subquery().is_not(None).label("held"))
-
-
-def recipe(method: Method) -> str:
-    """Templates are interchangeable exactly when this is the same."""
-    return f"{method.name} {method.version}"
-
-
-class Methods:
-    """Loads each method once, and again only when some process has changed it."""
-
-    def __init__(self) -> None:
-        self._loaded: dict[str, tuple[int | None, Method]] = {}
-
-    def get(self, transaction: Transaction, trait: str) -> Method:
-        row = transaction.row(_CHANGE, trait=trait) if trait in registry.TRAITS else None
-        change = row["change"] if row else None
-        loaded = self._loaded.get(trait)
-        if loaded is None or loaded[0] != change:
-            loaded = self._loaded[trait] = (
-                change,
-                _load(transaction, trait) if row else registry.get_method(trait),
-            )
-        return loaded[1]
 
 
 def choose(transaction: Transaction, trait: str, name: str, model: bytes) -> None:
@@ -46,7 +21,7 @@ def choose(transaction: Transaction, trait: str, name: str, model: bytes) -> Non
 
 def admit(transaction: Transaction, trait: str) -> None:
     """Record a trait on its first use."""
-    if transaction.row(_CHANGE, trait=trait) is None:
+    if transaction.row(_CHOSEN, trait=trait) is None:
         choose(transaction, trait, registry.DEFAULT, b"")
 
 
@@ -71,11 +46,3 @@ def damaged(trait: str) -> GalleryError:
         f"The stored method for {trait} is damaged or was altered. "
         "Set it again with `thenar calibrate` or `thenar method`.",
     )
-
-
-def _load(transaction: Transaction, trait: str) -> Method:
-    (row,) = transaction.rows(sa.select(_TABLE).filter_by(trait=trait))
-    model = transaction.open(_TABLE, row)
-    if model is None:
-        raise damaged(trait)
-    return registry.get_method(trait, row["method"], Model.from_bytes(model) if model else None)

@@ -1,65 +1,11 @@
-"""Samples, and the templates that are kept as a cache of them."""
+"""A reference is a sample and its template: two rows that come and go together."""
 
-import functools
-import hashlib
-import itertools
-import struct
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any, TypeVar
-
-import cv2
-import numpy as np
 import sqlalchemy as sa
 
-from thenar import workers
-from thenar.errors import GalleryError, UnusableImage
+from thenar.errors import GalleryError
 from thenar.gallery import schema
-from thenar.gallery.recipes import recipe
 from thenar.gallery.schema import samples, templates
-from thenar.gallery.store import Row, Store, Transaction
-from thenar.images import Sample
-from thenar.methods.base import Method
-from thenar.methods.templates import Template
-
-Result = TypeVar("Result")
-
-_DPI = struct.Struct("<d")
-_REBUILT_PER_COMMIT = 200
-_TRIES = 3
-_OF_SUBJECT = sa.select(templates).filter_by(subject=sa.bindparam("subject"), trait=sa.bindparam("trait"))
-_OF_SAMPLE = _OF_SUBJECT.filter_by(id=sa.bindparam("id"))
-
-
-@dataclass
-class Stale(Exception):
-    """Templates were made by another method or version. `retrying` deals with it."""
-
-    method: Method
-    subject: str | None = None
-
-
-def digest(sample: Sample, salt: str) -> str:
-    """Tells whether an image was seen before."""
-    hasher = hashlib.sha256(repr((salt, sample.pixels.shape)).encode())
-    hasher.update(np.ascontiguousarray(sample.pixels).data)
-    return hasher.hexdigest()
-
-
-def pack(sample: Sample) -> bytes:
-    """The resolution, or 0, and then the pixels as a PNG file."""
-    return _DPI.pack(sample.dpi or 0) + cv2.imencode(".png", _other_order(sample.pixels))[1].tobytes()
-
-
-def unpack(packed: bytes) -> Sample:
-    pixels = cv2.imdecode(np.frombuffer(packed, np.uint8, offset=_DPI.size), cv2.IMREAD_UNCHANGED)
-    return Sample(_other_order(pixels), _DPI.unpack_from(packed)[0] or None)
-
-
-def _other_order(pixels: Any) -> Any:
-    """OpenCV's codecs take and give blue first."""
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+from thenar.gallery.store import Transaction
 
 
 def add(transaction: Transaction, packed: bytes, template: bytes, made_by: str, **identity: str) -> None:
@@ -78,79 +24,7 @@ def erase(transaction: Transaction, *, subject: str | None) -> None:
     transaction.delete(samples, **equal)
 
 
-def of_subject(transaction: Transaction, method: Method, subject: str) -> dict[int, Template]:
-    """The subject's templates, by sample."""
-    rows = transaction.rows(_OF_SUBJECT, subject=subject, trait=method.trait)
-    return {row["id"]: found for row in rows if (found := _opened(transaction, method, row)) is not None}
-
-
-def of_sample(transaction: Transaction, method: Method, subject: str, sample: int) -> Template | None:
-    """The sample's template, if it is that subject's."""
-    row = transaction.row(_OF_SAMPLE, id=sample, subject=subject, trait=method.trait)
-    return _opened(transaction, method, row) if row else None
-
-
-def _opened(transaction: Transaction, method: Method, row: Row) -> Template | None:
-    if row["recipe"] != recipe(method):
-        raise Stale(method, row["subject"])
-    content = transaction.open(templates, row)
-    if content is None:
-        raise damaged(row["subject"])
-    return Template.from_bytes(content) if content else None
-
-
 def damaged(subject: str) -> GalleryError:
     return GalleryError(
         "damaged", f"The record of {subject!r} is damaged or was altered. Run `thenar repair`."
     )
-
-
-def derive(method: Method, packed: bytes) -> bytes:
-    """A stored sample's template, or nothing if this method cannot use it."""
-    try:
-        return method.extract(unpack(packed)).to_bytes()
-    except UnusableImage:
-        return b""
-
-
-def retrying(store: Store, work: Callable[[], Result], pool: Executor | None = None) -> Result:
-    """Run `work`, rebuilding whatever templates it finds stale."""
-    for _ in range(_TRIES):
-        try:
-            return work()
-        except Stale as stale:
-            rebuild(store, stale.method, stale.subject, pool)
-    raise store.database.busy()
-
-
-def rebuild(store: Store, method: Method, subject: str | None = None, pool: Executor | None = None) -> None:
-    """Remake stale templates from their samples, in short transactions so that doors keep working."""
-    stale = (
-        sa.select(templates.c.id).filter_by(trait=method.trait).where(templates.c.recipe != recipe(method))
-    )
-    with store.reading() as transaction:
-        rows = transaction.rows(stale if subject is None else stale.filter_by(subject=subject))
-    numbers = [row["id"] for row in rows]
-    made = workers.in_order(functools.partial(_remake, method), _stored(store, numbers), pool)
-    while some := list(itertools.islice(made, _REBUILT_PER_COMMIT)):
-        with store.writing() as transaction:
-            now = {"recipe": recipe(method), "change": transaction.next_change()}
-            for number, identity, template in some:
-                if template is None:  # Leaves a row that does not open, so the damage stays in view.
-                    update = templates.update().filter_by(id=number)
-                    transaction.connection.execute(update, {**now, "sealed": b""})
-                else:
-                    transaction.reseal(templates, {"id": number}, template, **identity, **now)
-
-
-def _stored(store: Store, numbers: list[int]) -> Iterator[tuple[int, Row, bytes | None]]:
-    for number in numbers:
-        with store.reading() as transaction:
-            row = transaction.row(sa.select(samples).filter_by(id=number))
-            packed = transaction.open(samples, row) if row else None
-        yield number, {name: row[name] for name in samples.info["bound"]} if row else {}, packed
-
-
-def _remake(method: Method, stored: tuple[int, Row, bytes | None]) -> tuple[int, Row, bytes | None]:
-    number, identity, packed = stored
-    return number, identity, None if packed is None else derive(method, packed)

@@ -7,7 +7,7 @@ change one of those, or move the value to another row, and it no longer opens.
 from sqlalchemy import BigInteger, Column, Dialect, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 from sqlalchemy.types import TypeDecorator
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 VERSION_TABLE = "thenar_version"
 
 # SQLite numbers rows only in a column declared INTEGER, which holds 64 bits there.
@@ -47,6 +47,14 @@ gallery = Table(
     Column("key_id", Text, nullable=False),
     # Counts changes to templates and methods, so that other processes can catch up.
     Column("changes", BigInteger, nullable=False),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("change", Serial, primary_key=True, autoincrement=False),
+    # Random. A database that was rolled back uses its numbers again, but never its marks.
+    Column("mark", Text, nullable=False),
 )
 
 methods = Table(
@@ -130,6 +138,7 @@ failures = Table(
     Column("name", SortedText, primary_key=True),
     Column("in_a_row", Integer, nullable=False),
     Column("until", Moment, nullable=False),
+    Column("forgiven", Moment),  # When the last of a terminal's failures will have been forgiven.
 )
 
 log = Table(

@@ -8,7 +8,7 @@ import numpy as np
 
 from thenar import batch, images
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.gallery import references
+from thenar.gallery import packing
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 from thenar.scoring import decision
@@ -55,7 +55,7 @@ def prepare(
             if place > MAX_IMAGES:
                 raise UsageError("too_many_images", f"An enrolment takes at most {MAX_IMAGES} images.")
             sample = batch.load(source, dpi)
-            digest = references.digest(sample, name)
+            digest = packing.digest(sample, name)
             if digest in known:
                 application.repeats += 1
             elif all(digest != offer.digest for offer in application.offers):
@@ -64,7 +64,7 @@ def prepare(
                     application.poor.append((label, _poor(witness.quality)))
                     continue
                 template = witness if method.name == judge.name else method.extract(sample)
-                application.offers.append(Offer(label, digest, references.pack(sample), template, witness))
+                application.offers.append(Offer(label, digest, packing.pack(sample), template, witness))
         except ThenarError as error:
             # A copy, because the traceback would keep the decoded pixels alive.
             application.unusable.append((label, type(error)(error.code, error.message)))

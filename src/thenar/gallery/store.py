@@ -4,17 +4,24 @@ import contextlib
 import json
 import logging
 import os
+import re
+import secrets
 import threading
+import time
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import platformdirs
 import sqlalchemy as sa
 
-from thenar.errors import GalleryError
-from thenar.gallery import database, schema
+from thenar.errors import GalleryError, UsageError
+from thenar.gallery import schema
+from thenar.gallery.database import Database
+from thenar.gallery.postgres import Postgres
 from thenar.gallery.sealing import Key, KeyFile
+from thenar.gallery.sqlite import Sqlite
 
 Row: TypeAlias = Mapping[Any, Any]
 
@@ -24,17 +31,22 @@ _STATE = sa.select(
     schema.gallery,
     sa.select(sa.column("version_num")).select_from(sa.table(schema.VERSION_TABLE)).label("revision"),
 )
+_MARK = sa.select(schema.history.c.mark).filter_by(change=sa.bindparam("change"))
 # Alembic keeps the running migration in a global.
 _MIGRATING = threading.Lock()
 
 
 class Transaction:
-    """One consistent view of the gallery, with the key that is current in it."""
+    """One consistent view of the gallery, with the key that is current in it.
 
-    def __init__(self, connection: sa.Connection, key: Key, changes: int) -> None:
+    It shows at least what was committed before `began`, a reading of `time.perf_counter`.
+    """
+
+    def __init__(self, connection: sa.Connection, key: Key, changes: int, began: float) -> None:
         self.connection = connection
         self.key = key
         self.changes = changes
+        self.began = began
 
     def rows(self, query: sa.Executable, **values: object) -> list[Row]:
         return list(self.connection.execute(query, values).mappings())
@@ -74,7 +86,13 @@ class Transaction:
     def next_change(self) -> int:
         self.changes += 1
         self.connection.execute(schema.gallery.update(), {"changes": self.changes})
+        self.insert(schema.history, change=self.changes, mark=secrets.token_hex(8))
         return self.changes
+
+    def mark(self, change: int) -> str | None:
+        """Two views that give a change the same mark have the same past up to it."""
+        row = self.row(_MARK, change=change)
+        return row["mark"] if row else None
 
 
 def context(table: sa.Table, row: Row) -> bytes:
@@ -88,43 +106,64 @@ class Store:
     def __init__(
         self, location: str | os.PathLike[str] | None, key_file: str | os.PathLike[str] | None, create: bool
     ) -> None:
-        self.database = database.connect(location, create)
+        self.database = _connect(location, create)
         self._named_key_file = key_file
         self._key: Key | None = None
         try:
             with self.database.reading() as connection:
                 revision = self._revision(connection)
-                if revision is not None:
-                    self._unlock(connection)
             if revision is None:
                 if not create:
                     raise self.database.missing()
                 self.database.prepare()
             if revision != schema.REVISIONS[-1]:
                 self._migrate()
+            with self.reading():
+                pass
         except BaseException:
             self.database.close()
             raise
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with self.database.reading() as connection:
-            yield self._transaction(connection)
+        missed = None
+        while True:
+            began = time.perf_counter()
+            with self.database.reading() as connection:
+                state = self._state(connection)
+                try:
+                    transaction = self._transaction(connection, state, began)
+                except GalleryError:
+                    # A `rekey` may have erased this view's key since it began. The next view has the new one.
+                    if state["key_id"] == missed:
+                        raise
+                    missed = state["key_id"]
+                    continue
+                yield transaction
+                return
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Transaction]:
         """All or nothing, and alone: no other writer runs until it ends."""
         with self.database.writing() as connection:
-            yield self._transaction(connection)
+            began = time.perf_counter()
+            yield self._transaction(connection, self._state(connection), began)
 
-    def _transaction(self, connection: sa.Connection) -> Transaction:
-        state = self._state(connection)
+    def _transaction(self, connection: sa.Connection, state: Row, began: float) -> Transaction:
         if state["revision"] != schema.REVISIONS[-1]:
             raise self._newer()
+        return Transaction(connection, self._unlock(state), state["changes"], began)
+
+    def _unlock(self, state: Row) -> Key:
+        """The key changes with `rekey`, here or in another process, and with the database itself."""
         key = self._key
-        if key is None or key.id != state["key_id"]:  # Another process has run `rekey`.
+        if key is None or key.id != state["key_id"]:
+            self.key_file = self._key_file(state["id"])
             key = self._key = self.key_file.find(state["key_id"])
-        return Transaction(connection, key, state["changes"])
+        return key
+
+    def _key_file(self, gallery_id: str) -> KeyFile:
+        return KeyFile(self._named_key_file, gallery_id, self.database.place)
 
     def _state(self, connection: sa.Connection) -> Row:
         state = connection.execute(_STATE).mappings().first()
@@ -133,11 +172,6 @@ class Store:
                 "damaged", f"The gallery {self.database.location} is damaged. Restore a backup."
             )
         return state
-
-    def _unlock(self, connection: sa.Connection) -> None:
-        state = self._state(connection)
-        self.key_file = KeyFile(self._named_key_file, state["id"])
-        self._key = self.key_file.find(state["key_id"])
 
     def _revision(self, connection: sa.Connection) -> str | None:
         if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
@@ -158,9 +192,9 @@ class Store:
             command.upgrade(settings, "head")
             if new:
                 identity = uuid.uuid4().hex
-                key = KeyFile(self._named_key_file, identity).add()
+                key = self._key_file(identity).add()
                 connection.execute(schema.gallery.insert(), {"id": identity, "key_id": key.id, "changes": 0})
-            self._unlock(connection)
+            self._unlock(self._state(connection))  # Without its key, a gallery is left as it was.
         if new and not self._named_key_file:
             logger.warning(
                 "Made the gallery %s. Its key is %s. Back up the key: without it the gallery cannot be read.",
@@ -173,3 +207,18 @@ class Store:
             "newer_gallery",
             f"The gallery {self.database.location} was made by a newer release. Upgrade Thenar to open it.",
         )
+
+
+def _connect(location: str | os.PathLike[str] | None, create: bool) -> Database:
+    """The database at a path or URL, or the user's default one."""
+    if location is None:
+        folder = platformdirs.user_data_path("thenar", ensure_exists=create)
+        return Sqlite(folder / "gallery.db", create)
+    text = os.fspath(location)
+    if re.match(r"postgres(ql)?(\+\w+)?:", text):
+        return Postgres(text)
+    path = text.removeprefix("sqlite:///")
+    # Never echoed: what is nearly a URL may hold a password.
+    if not path or re.search(r"^[\w+]{2,}:/|password\s*=|\0", path):
+        raise UsageError("bad_gallery", "A gallery is a file's path or a URL that starts postgresql://.")
+    return Sqlite(Path(path).expanduser(), create)

@@ -9,10 +9,13 @@ LARGE_ROWS = 8
 _UNDATED = "lost the last valid day, and counts as expired until it is set again"
 
 
-def rekey(store: Store) -> None:
-    """Seal everything anew in one transaction. The key file gets the new key first, and keeps the old."""
+def rekey(store: Store) -> bool:
+    """Seal everything anew in one transaction, and say whether the old key is gone from the key file.
+
+    The file gets the new key before that transaction, and loses the old one only after it.
+    """
     with store.writing() as old:
-        new = Transaction(old.connection, store.key_file.add(), old.changes)
+        new = Transaction(old.connection, store.key_file.add(), old.changes, old.began)
         for table in schema.metadata.sorted_tables:
             if "sealed" in table.c:
                 for row in old.scan(table, page=LARGE_ROWS if table is samples else 1000):
@@ -23,7 +26,18 @@ def rekey(store: Store) -> None:
                         new.reseal(table, row, content)
         old.connection.execute(schema.gallery.update(), {"key_id": new.key.id})
         log.record(new, "rekey", None)
+        final = store.database.make_final(old.connection)
+    if final:
+        store.key_file.erase_before(new.key)
     store.database.wipe_journal()
+    kept = store.key_file.holds(old.key.id)
+    if kept:
+        logger.warning(
+            "The old key stays in %s, because %s. Delete its lines once nothing does.",
+            store.key_file.path,
+            "a copy of the gallery in another place may need it" if final else "a standby server may need it",
+        )
+    return not kept
 
 
 def repair(transaction: Transaction) -> dict[str, str]:

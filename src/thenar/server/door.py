@@ -87,8 +87,13 @@ def _far(visit: Visit, asked: float | None) -> float:
 
 
 async def _answer(visit: Visit, action: str, decision: Verification | Identification) -> Decided:
+    fault = decision.fault if isinstance(decision, Verification) else None
     if not decision.replayed:
-        visit.service.metrics.decisions.labels(action, decision.reason or "accepted").inc()
+        outcome = fault.code if fault else decision.reason or "accepted"
+        visit.service.metrics.decisions.labels(action, outcome).inc()
+    # A terminal would learn from it that the name is enrolled.
+    if fault and visit.has("operator"):
+        raise Refusal(503, fault.code, fault.message)
     reply = Decided(
         accepted=decision.accepted,
         reason=decision.reason,

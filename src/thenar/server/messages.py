@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
 from thenar.gallery import ROLES, ApiKey, Candidate, Event, LeftOut, Subject
-from thenar.gallery.decisions import Reason
+from thenar.gallery.answers import Reason
 from thenar.gallery.names import MAX_LENGTH
 from thenar.registry import TRAITS
 from thenar.scoring.decision import LOOSEST_FAR

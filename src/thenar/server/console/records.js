@@ -8,6 +8,8 @@ const OUTCOMES = {
   no_match: ["No match", "no"],
   expired: ["Expired", "warn"],
   locked: ["Locked", "warn"],
+  damaged: ["Damaged record", "warn"],
+  no_references: ["No usable sample", "warn"],
   done: ["Done"],
 };
 

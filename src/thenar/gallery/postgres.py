@@ -1,0 +1,67 @@
+"""A gallery on a PostgreSQL server."""
+
+import sqlalchemy as sa
+
+from thenar.errors import GalleryError, UsageError, missing_extra
+from thenar.gallery.database import ENGINE_OPTIONS, PATIENCE, Database
+
+_NETWORK_PATIENCE = 5
+"""Seconds of silence after which a server counts as gone."""
+
+
+class Postgres(Database):
+    _begin_reading = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
+    # One lock for all writers makes the change counter rise in the order of their commits.
+    _begin_writing = (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{PATIENCE}s'; "
+        # A replica that froze in mid-write must not hold the others up for good.
+        f"SET LOCAL idle_in_transaction_session_timeout = '{10 * PATIENCE}s'",
+        f"SELECT pg_advisory_xact_lock({int.from_bytes(b'thenar')})",
+    )
+
+    def __init__(self, text: str) -> None:
+        bad = UsageError(
+            "bad_gallery",
+            "Write the URL as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for any other @.",
+        )
+        try:
+            url = sa.make_url(text).set(drivername="postgresql+psycopg")
+        except (sa.exc.ArgumentError, ValueError):
+            raise bad from None
+        if text.count("@") > 1:  # The rest of the password would pass for the host's name.
+            raise bad
+        self._passwords = [
+            secret for secret in (url.password, *url.normalized_query.get("password", ())) if secret
+        ]
+        patience = {
+            "connect_timeout": _NETWORK_PATIENCE,
+            "keepalives_idle": _NETWORK_PATIENCE,
+            "tcp_user_timeout": 1000 * _NETWORK_PATIENCE,
+        }
+        url = url.update_query_dict({name: str(n) for name, n in patience.items() if name not in url.query})
+        try:
+            engine = sa.create_engine(url, pool_pre_ping=True, **ENGINE_OPTIONS)
+        except ImportError as error:
+            raise missing_extra("PostgreSQL", "postgres") from error
+        shown = sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+        where = {name: url.query[name] for name in ("host", "port", "dbname", "service") if name in url.query}
+        place = sa.URL.create("postgresql", None, None, url.host, url.port, url.database, where)
+        super().__init__(str(shown), str(place), engine)
+
+    def prepare(self) -> None:
+        """Whoever runs the server has made the database."""
+
+    def make_final(self, connection: sa.Connection) -> bool:
+        """A standby that takes over may not have the last commits."""
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
+        standbys = "SELECT 1 FROM pg_stat_replication UNION ALL SELECT 1 FROM pg_replication_slots"
+        return connection.exec_driver_sql(standbys).first() is None
+
+    def wipe_journal(self) -> None:
+        """The server's write-ahead log and vacuuming are not a client's to control."""
+
+    def _explained(self, error: BaseException | None) -> GalleryError:
+        cause = str(error).partition("\n")[0]
+        for password in self._passwords:
+            cause = cause.replace(password, "***")
+        return GalleryError("unavailable", f"Cannot use the gallery {self.location}: {cause}.")

@@ -1,0 +1,122 @@
+import re
+import shutil
+import stat
+
+import pytest
+
+from thenar.gallery import Gallery, Records
+from thenar.gallery.sealing import KeyFile
+
+
+def secrets(gallery):
+    return set(re.findall("[0-9a-f]{64}", gallery.key_file.read_text()))
+
+
+def test_the_key_is_private_and_announced(location, opened, caplog, private_home):
+    gallery = opened(location)
+    opened(location)
+    assert gallery.key_file.is_relative_to(private_home)
+    assert stat.S_IMODE(gallery.key_file.stat().st_mode) == 0o600
+    assert [str(gallery.key_file) in message for message in caplog.messages] == [True]
+
+
+def test_a_missing_or_wrong_key_changes_nothing(club, location, opened, tmp_path, hand, refused):
+    club.key_file.rename(tmp_path / "kept")
+    with refused("missing_key"):
+        Gallery(location)
+    assert not club.key_file.exists()
+    with refused("wrong_key"):
+        Gallery(location, key_file=opened(tmp_path / "other.db").key_file)
+    assert opened(location, key_file=tmp_path / "kept").verify("member-0", hand(0, 1))
+
+
+def test_some_other_file_is_never_taken_for_a_key_file(tmp_path, refused):
+    (tmp_path / "notes").write_text("somebody's work")
+    with refused("wrong_key"):
+        Gallery(tmp_path / "club.db", key_file=tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "somebody's work"
+
+
+@pytest.mark.parametrize("one_key_file", [False, True])
+def test_galleries_keep_their_keys_when_moved_copied_and_rekeyed(tmp_path, hand, monkeypatch, one_key_file):
+    if one_key_file:
+        monkeypatch.setenv("THENAR_KEY_FILE", str(tmp_path / "keys"))
+    for name in ("first #1?%41.db", "second.db"):
+        with Gallery(tmp_path / "club.db") as gallery:
+            gallery.enroll("member-0", hand(0), trait="vein-crop")
+        (tmp_path / "club.db").rename(tmp_path / name)
+    shutil.copy(tmp_path / "second.db", tmp_path / "copy.db")
+    for path in [*tmp_path.glob("*.db")] * 2:
+        with Gallery(path, create=False) as gallery:
+            assert gallery.verify("member-0", hand(0, 1))
+            gallery.rekey()
+
+
+def test_rekey_shuts_out_the_old_key_but_not_a_running_replica(
+    club, location, opened, tmp_path, hand, sql, refused
+):
+    replica, secret = opened(location), club.keys.create_first()
+    shutil.copy(club.key_file, tmp_path / "leaked")
+    before = sql("SELECT sealed FROM samples")
+    club.rekey()
+    with refused("wrong_key"):
+        Gallery(location, key_file=tmp_path / "leaked")
+    assert not set(before) & set(sql("SELECT sealed FROM samples"))
+    assert replica.identify(hand(0, 1)).subject == "member-0"
+    assert replica.keys.authenticate(secret)
+    assert replica.repair() == {}
+
+
+def test_rekey_erases_the_old_key_and_no_other(location, opened, tmp_path, hand):
+    club, other = (opened(where, key_file=tmp_path / "keys") for where in (location, tmp_path / "other.db"))
+    club.enroll("member-0", hand(0), trait="vein-crop")
+    before = secrets(club)
+    club._store.key_file.add()  # As left by a rekey that was killed.
+    assert club.rekey()
+    assert (len(secrets(club)), len(secrets(club) & before)) == (2, 1)
+    assert opened(location, key_file=club.key_file).verify("member-0", hand(0, 1))
+    opened(other.location, key_file=other.key_file).ping()
+
+
+def test_a_copy_from_before_a_rekey_is_of_no_use_with_the_new_key_file(tmp_path, refused):
+    Records(tmp_path / "club.db").close()
+    shutil.copy(tmp_path / "club.db", tmp_path / "stolen.db")
+    with Records(tmp_path / "club.db") as club:
+        club.rekey()
+    with refused("wrong_key"):
+        Records(tmp_path / "stolen.db")
+
+
+@pytest.mark.parametrize("order", [("club.db", "copy.db"), ("copy.db", "club.db")])
+def test_a_key_stays_until_every_copy_in_use_has_left_it(tmp_path, opened, order, caplog):
+    Records(tmp_path / "club.db").close()
+    shutil.copy(tmp_path / "club.db", tmp_path / "copy.db")
+    first, second = (opened(tmp_path / name) for name in order)
+    shared = secrets(first)
+    assert not first.rekey()
+    assert "The old key stays" in caplog.text
+    opened(second.location).ping()
+    assert second.rekey()
+    assert not shared & secrets(second)
+    opened(first.location).ping()
+
+
+def test_a_key_stays_for_a_standby_that_may_not_have_the_new_rows(postgres, postgres_admin, opened):
+    gallery = opened(postgres)
+    postgres_admin.exec_driver_sql("SELECT pg_create_physical_replication_slot('standby', false, true)")
+    assert not gallery.rekey()
+    postgres_admin.exec_driver_sql("SELECT pg_drop_replication_slot('standby')")
+    assert gallery.rekey()
+    assert len(secrets(gallery)) == 1
+
+
+def test_a_reader_that_began_just_before_a_rekey_finds_the_new_key(location, opened, monkeypatch):
+    club, find = opened(location), KeyFile.find
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(KeyFile, "find", find)
+        club.rekey()
+        return find(*arguments)
+
+    monkeypatch.setattr(KeyFile, "find", overtaken)
+    assert opened(location).count() == 0

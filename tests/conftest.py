@@ -1,8 +1,11 @@
 import os
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from thenar import synthetic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -14,6 +17,32 @@ def real_data():
     if "THENAR_DATA" not in os.environ:
         pytest.skip("THENAR_DATA does not name the folder of real images")
     return Path(os.environ["THENAR_DATA"])
+
+
+@pytest.fixture(scope="session")
+def crops(tmp_path_factory):
+    """Generated vein crops of eight people, three shots each, one folder per subject."""
+    folder = tmp_path_factory.mktemp("crops")
+    for person in range(8):
+        (folder / f"member-{person}").mkdir()
+        for shot in range(3):
+            (folder / f"member-{person}/{shot}.png").write_bytes(
+                synthetic.capture("vein-crop", person, shot).png()
+            )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Waits for a condition to hold, and fails after a minute."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,7 @@ def quality(trait, pixels):
 @pytest.mark.parametrize("trait", FINDERS)
 @pytest.mark.parametrize("name", EMPTY)
 def test_nothing_is_found_in_an_empty_image(trait, name):
-    assert code(trait, EMPTY[name]) in (("no_foot",) if trait == "foot" else ("no_hand",))
+    assert code(trait, EMPTY[name]) == ("no_foot" if trait == "foot" else "no_hand")
 
 
 @settings(max_examples=20)

@@ -2,21 +2,7 @@ import json
 
 import pytest
 
-from thenar import synthetic
 from thenar.cli import main
-
-
-@pytest.fixture(scope="session")
-def crops(tmp_path_factory):
-    """member-0/0.png to member-3/1.png."""
-    folder = tmp_path_factory.mktemp("crops")
-    for person in range(4):
-        (folder / f"member-{person}").mkdir()
-        for shot in range(2):
-            (folder / f"member-{person}/{shot}.png").write_bytes(
-                synthetic.capture("vein-crop", person, shot).png()
-            )
-    return folder
 
 
 @pytest.fixture

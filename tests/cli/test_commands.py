@@ -59,11 +59,11 @@ def test_a_folder_is_enrolled_resumed_and_its_refusals_listed(crops, ask, tmp_pa
     (folder / "member-0/broken.png").write_text("text")
     (folder / "member-0/Thumbs.db").write_text("text")
     status, result = ask("enroll", "--from", folder, *VEINS)
-    assert (status, len(result["enrolled"])) == (0, 4)
+    assert (status, len(result["enrolled"])) == (0, 8)
     assert [each["image"] for each in result["left_out"]] == [str(folder / "member-0/broken.png")]
     shutil.copytree(folder / "member-1", folder / "twin")
     status, result = ask("enroll", "--from", folder)
-    assert (status, result["enrolled"], len(result["unchanged"])) == (2, [], 4)
+    assert (status, result["enrolled"], len(result["unchanged"])) == (2, [], 8)
     assert [(each["subject"], each["error"]) for each in result["refused"]] == [("twin", "duplicate")]
     assert ask("enroll", "--from", folder, "--allow-duplicate")[1]["enrolled"] == ["twin"]
     assert [(pair["first"], pair["second"]) for pair in ask("duplicates")[1]["duplicates"]] == [

@@ -2,25 +2,18 @@ import json
 import os
 import subprocess
 import sys
-import time
 
 import pytest
 
 from thenar import synthetic, workers
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 class Site:
     """A real scheduler and its worker processes, on loopback, in a folder of their own."""
 
-    def __init__(self, folder, protocol="tcp", settings=None):
+    def __init__(self, folder, eventually, protocol="tcp", settings=None):
         self.folder, self.protocol, self.workers = folder, protocol, []
+        self._eventually = eventually
         self._environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)} | (settings or {})
         self.start_scheduler(0)
 
@@ -28,7 +21,7 @@ class Site:
         file = self.folder / "scheduler.json"
         file.unlink(missing_ok=True)
         self.scheduler = self._start("scheduler", "--port", str(port), "--scheduler-file", file)
-        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        self._eventually(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
     def staff(self, count):
@@ -49,17 +42,12 @@ class Site:
             return subprocess.Popen(command, cwd=self.folder, env=self._environment, stdout=log, stderr=log)
 
 
-@pytest.fixture(scope="session")
-def eventually():
-    return wait_until
-
-
 @pytest.fixture(scope="module")
-def new_site(tmp_path_factory):
+def new_site(tmp_path_factory, eventually):
     sites = []
 
     def start(*options):
-        sites.append(Site(tmp_path_factory.mktemp("cluster"), *options))
+        sites.append(Site(tmp_path_factory.mktemp("cluster"), eventually, *options))
         return sites[-1]
 
     yield start
@@ -73,11 +61,11 @@ def site(new_site):
 
 
 @pytest.fixture
-def pool(site):
+def pool(site, eventually):
     """A cluster with two workers, whatever the last test did to them."""
     site.staff(2)
     with workers.executor(site.address) as cluster:
-        wait_until(lambda: cluster.width == 2)
+        eventually(lambda: cluster.width == 2)
         yield cluster
 
 

@@ -3,23 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from thenar import synthetic
 from thenar.datasets import Entry
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
-
-
-@pytest.fixture(scope="session")
-def crops(tmp_path_factory):
-    """Generated vein crops of eight people, three shots each, one folder per subject."""
-    folder = tmp_path_factory.mktemp("crops")
-    for person in range(8):
-        (folder / f"member-{person}").mkdir()
-        for shot in range(3):
-            (folder / f"member-{person}/{shot}.png").write_bytes(
-                synthetic.capture("vein-crop", person, shot).png()
-            )
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@ import functools
 import http.server
 import socket
 import threading
-import time
 
 import httpx
 import pytest
@@ -86,17 +85,6 @@ def club(start):
 @pytest.fixture
 def site(club):
     return club()
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def eventually(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    return eventually
 
 
 @pytest.fixture

@@ -86,21 +86,19 @@ def test_part_of_a_noisy_print_matches_and_has_a_lower_quality(codes):
     assert 0 < ridges.quality(code) < ridges.quality(codes[0]) <= 100
 
 
-def on_the_glass(kind, pixels):
-    """The print on a wider sensor that holds something else too."""
-    height, width = pixels.shape
-    y, x = np.mgrid[:height, : 2 * width]
-    clean = np.hstack([pixels, np.full_like(pixels, 0.97)])
-    latent = np.hstack([np.ones_like(pixels), finger(9)])
-    return clean * {"latent": 0.55 + 0.45 * latent, "stripes": 0.88 + 0.12 * np.sin(0.7 * x + 0.02 * y)}[kind]
-
-
-@pytest.mark.parametrize("kind", ["latent", "stripes"])
-def test_what_is_on_the_glass_does_not_make_strangers_match(codes, kind):
-    soiled = [encode(on_the_glass(kind, finger(person))) for person in range(5)]
+def test_a_latent_print_beside_the_finger_does_not_make_strangers_match(codes):
+    soiled = [encode(np.hstack([finger(person), 0.55 + 0.45 * finger(9)])) for person in range(5)]
     scores = ridges.compare(soiled, soiled, ridges.FINGER)
     assert scores[~np.eye(5, dtype=bool)].max() < ACCEPTED
     assert ridges.compare(soiled, codes[1::2], ridges.FINGER).diagonal().min() > MATCH
+
+
+@pytest.mark.parametrize("contrast", [0.01, 0.03])
+def test_a_hand_on_ribbed_cloth_has_no_code(contrast):
+    grey = synthetic.capture("hand", 1, dpi=90).pixels.mean(axis=2) / 255
+    y, x = np.indices(grey.shape)
+    cloth = np.sin(0.32 * (x + y + 6 * np.sin(x / 90) + 8 * np.sin(y / 70)))
+    assert encode(grey + contrast * cloth * (grey < 0.2)) is None
 
 
 def test_a_mirrored_print_is_another_print(codes):
@@ -112,12 +110,12 @@ WINDINGS = np.array([1, -1, 1, -1, -1, 1])
 
 
 def planted():
-    """Arcs around a centre below the image, with one ridge added at each planted point."""
+    """A disc of arcs around a centre below the image, with one ridge added at each planted point."""
     y, x = np.mgrid[:300, :300]
     phase = 2 * np.pi * np.hypot(x - 150, y - 420) / 9
     for (across, down), winding in zip(PLANTED, WINDINGS, strict=True):
         phase += winding * np.arctan2(y - down, x - across)
-    return 0.5 + 0.4 * np.cos(phase)
+    return np.where(np.hypot(x - 150, y - 150) > 140, 1, 0.5 + 0.4 * np.cos(phase))
 
 
 def nearest(found):
@@ -126,8 +124,6 @@ def nearest(found):
 
 def test_finds_exactly_the_planted_minutiae_despite_a_border_and_a_crease():
     pixels = planted()
-    y, x = np.mgrid[:300, :300]
-    pixels[np.hypot(x - 150, y - 150) > 140] = 1
     cv2.line(pixels, (115, 20), (120, 290), (1,), 3)
     found = ridges.minutiae(encode(pixels))
     assert len(found) == len(PLANTED)

@@ -100,6 +100,7 @@ def test_any_bytes_are_read_or_refused(data):
     ("reader", "data", "cause"),
     [
         (formats.read_xyt, b"1 2 3\n4 5 nan\n", "Line 2"),
+        (formats.read_xyt, b"120 85,5 27\n", "Line 1"),
         (formats.read_xyt, b"1 2 3 400\n", "quality"),
         (formats.read_iso, formats.write_iso(ONE)[:-3], "should have 36 bytes"),
         (formats.read_iso, b"FMR\x00030\0" + bytes(40), "Later editions"),
@@ -164,7 +165,9 @@ def test_made_up_minutiae_are_refused_with_the_cause(shape, heading, cause):
 
 
 def test_no_real_print_is_taken_for_made_up(real_data):
-    for path in sorted((real_data / "fingers").glob("*/*.png"))[::4]:
+    paths = sorted((real_data / "fingers").glob("*/*.png"))[::4]
+    assert paths
+    for path in paths:
         code = ridges.encode(images.load(path).grey(), None, ridges.FINGER)
         assert layouts.flaw(ridges.minutiae(code), ridges.period(code)) is None
 

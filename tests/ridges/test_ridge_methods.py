@@ -92,6 +92,8 @@ def test_real_fingers_are_told_apart(real_data):
 
 
 def test_a_whole_real_hand_is_no_finger(real_data):
-    for path in sorted((real_data / "hand-scans").glob("*/*.jpg")):
+    paths = sorted(real_data.glob("hand-*/*/*.jpg"))
+    assert paths
+    for path in paths:
         with pytest.raises(UnusableImage, match="no skin ridges"):
             get_method("finger").extract(images.load(path))

@@ -71,7 +71,7 @@ def extract(pixels: Floats, mask: Mask | None) -> Ridges | None:
     if trust.sum() < _MIN_CELLS / 2 or lookalikes.is_fan(field.doubled, trust):
         return None
     minutiae = _minutiae(wave, normal, trust, period / PERIOD, pixels.shape)
-    if lookalikes.is_noise(minutiae, trust):
+    if lookalikes.is_noise(minutiae, trust) or lookalikes.is_backdrop(minutiae, trust, period):
         return None
     periods = (period / PERIOD / np.maximum(field.frequency, 1e-3)).astype(np.float32)
     return Ridges(minutiae, float(np.average(periods, weights=trust)), period, field.doubled, periods, trust)

@@ -28,7 +28,9 @@ _CM_PER_INCH = 2.54
 _RESOLUTIONS = (40, 2000)
 """Pixels per centimetre: about 100 to 5,000 dpi."""
 _XYT_MINUTIAE = 10_000
-_XYT_LINE = re.compile(r"[+-]?\d{1,9}(?:\.\d*)?(?:[\s,]+[+-]?\d{1,9}(?:\.\d*)?){2,3}", re.ASCII)
+_NUMBER = r"[+-]?\d{1,9}(?:\.\d*)?"
+_XYT_LINE = re.compile(rf"{_NUMBER}(?:(?:\s+{_NUMBER}){{2,3}}|(?:\s*,\s*{_NUMBER}){{2,3}})", re.ASCII)
+"""Spaces or commas, but not both: that comma would be a decimal one."""
 _UNRATED = 0.7
 """The quality of minutiae in a file that gives none."""
 
@@ -60,7 +62,7 @@ def read_xyt(data: bytes) -> Record:
         if not line.strip():
             continue
         if not _XYT_LINE.fullmatch(line.strip()):
-            raise _bad(f"Line {number} is not three or four numbers in plain text: x, y, angle and quality.")
+            raise _bad(f"Line {number} is not x, y, angle and perhaps quality, as in: 120 85.5 270 60")
         x, y, degrees, quality = [*map(float, line.replace(",", " ").split()), 0][:4]
         if not (0 <= x <= MAX_COORDINATE and 0 <= y <= MAX_COORDINATE and abs(degrees) <= 360):
             raise _bad(f"Line {number}: x and y run from 0 to {MAX_COORDINATE}, and angles up to 360.")

@@ -14,6 +14,8 @@ _CLEAR_TRUST, _FEW_CLEAR, _FEW_CLEAR_DENSITY = 0.8, 250, 0.065
 """With fewer clear cells than this, skin stays under this density. The fingers of a whole hand do not."""
 _NOISE_ISLAND = 120
 """Cells, weighted by trust."""
+_BARREN_DISTANCE, _BARREN_CELLS, _BARREN_SHARE = 8, 200, 0.15
+"""Cells from the nearest minutia, and how much may lie further. Whole prints stay under 90 cells and 0.08."""
 _RULED_SHARE = 0.85
 """A pattern with this much of its area in three exact directions is stripes or a grid."""
 _BLOCKY = 0.8
@@ -36,6 +38,15 @@ def is_noise(minutiae: Minutiae, trust: Floats) -> bool:
     largest = np.bincount(islands.ravel(), trust.ravel()).max()
     most = _FEW_CLEAR_DENSITY if (trust > _CLEAR_TRUST).sum() < _FEW_CLEAR else _NOISE_DENSITY
     return bool(largest < _NOISE_ISLAND or len(minutiae) > most * seen.sum())
+
+
+def is_backdrop(minutiae: Minutiae, trust: Floats, cell: float) -> bool:
+    """Ribbed cloth or a striped sensor has minutiae only along the outline of what lies on it."""
+    free = np.ones(trust.shape, np.uint8)
+    columns, rows = (minutiae.positions / cell).astype(int).T
+    free[rows.clip(0, len(free) - 1), columns.clip(0, free.shape[1] - 1)] = 0
+    barren = trust[cv2.distanceTransform(free, cv2.DIST_L2, 3) > _BARREN_DISTANCE].sum()
+    return bool(barren > max(_BARREN_CELLS, _BARREN_SHARE * trust.sum()))
 
 
 def is_ruled(doubled: Floats) -> bool:

@@ -149,3 +149,13 @@ def test_evaluate_reports_copies_and_keeps_names_as_text(crops, tmp_path, capsys
 def test_wrong_use_names_its_cause(crops, capsys, options, cause):
     assert main(["evaluate", str(crops), "--trait", "vein-crop", *options]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_an_empty_score_file_and_a_dead_link_are_named(crops, tmp_path, capsys):
+    (tmp_path / "empty.txt").touch()
+    assert main(["evaluate", "--scores", str(tmp_path / "empty.txt")]) == 2
+    assert "empty.txt" in capsys.readouterr().err
+    folder = shutil.copytree(crops, tmp_path / "set")
+    (folder / "member-0/gone.png").symlink_to("nowhere")
+    with pytest.raises(UsageError, match=r"gone\.png"):
+        evaluation.evaluate(folder, trait="vein-crop")

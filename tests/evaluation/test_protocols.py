@@ -130,6 +130,31 @@ def test_which_pairs_are_compared(scored):
     assert across.worst[0].score == lowest
 
 
+def visited(*visits):
+    pairs = itertools.product("ab", enumerate(visits))
+    return Labels(Entry(Path(f"{name}{shot}.png"), name, name, visit) for name, (shot, visit) in pairs)
+
+
+@pytest.mark.parametrize(
+    ("later", "first"),
+    [("10", "9"), ("day 10", "day 9"), ("2024-1-5", "2023-12-15"), ("2024-10-01", "2024-9-30")],
+)
+def test_the_first_visit_is_the_reference(later, first):
+    labels = visited(later, first)
+    wanted = protocols.named("cross-visit", labels, OPTIONS).wanted(labels.images, None)
+    assert {labels.entries[image].visit for image in np.flatnonzero(wanted.any(axis=1))} == {first}
+
+
+@pytest.mark.parametrize("date", ["31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024", "Jan 31, 2024"])
+def test_a_date_that_does_not_sort_is_refused(date):
+    with pytest.raises(UsageError, match="which visit came first"):
+        protocols.usual(visited(date, "2024-02-01"), OPTIONS)
+
+
+def test_visits_without_numbers_say_which_came_first():
+    assert "'autumn' first" in protocols.named("cross-visit", visited("spring", "autumn"), OPTIONS).notes()[0]
+
+
 def test_a_missing_visit_is_not_taken_for_the_first(scored):
     first, *others = scored([4] * 4)[0].entries
     with pytest.raises(UsageError, match="a visit for every image"):

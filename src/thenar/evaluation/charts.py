@@ -111,8 +111,7 @@ def _svg(figure: Figure, axes: Axes) -> bytes:
     axes.legend(fontsize=8.5, edgecolor="none")
     drawing = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "thenar", "svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # The browser draws the text, with its own fonts.
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(drawing, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return drawing.getvalue()

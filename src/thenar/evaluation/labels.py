@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,12 +13,14 @@ from thenar.datasets import Entry
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices, Resampling
 
+_WIDEST_NUMBER = 20
+
 
 class Labels:
     """The images by person, subject, visit and path, so that no result depends on an index's order."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self.entries = sorted(entries, key=lambda e: (e.person, e.subject, len(e.visit), e.visit, e.path))
+        self.entries = sorted(entries, key=lambda e: (e.person, e.subject, visit_order(e.visit), e.path))
         if not self.entries:
             raise UsageError("no_images", "The data set has no images.")
         paths = [Path(os.path.abspath(entry.path)) for entry in self.entries]  # noqa: PTH100 (links stay)
@@ -46,9 +49,17 @@ class Labels:
         """Groups of images whose files hold the same bytes."""
         alike = defaultdict(list)
         for image, entry in enumerate(self.entries):
-            with entry.path.open("rb") as file:
-                alike[hashlib.file_digest(file, "sha256").digest()].append(image)
+            try:
+                with entry.path.open("rb") as file:
+                    alike[hashlib.file_digest(file, "sha256").digest()].append(image)
+            except OSError as error:
+                raise UsageError("unreadable_file", f"Cannot read {entry.path}: {error.strerror}.") from error
         return [group for group in alike.values() if len(group) > 1]
+
+
+def visit_order(visit: str) -> tuple[str, str]:
+    """Numbers count by their value, so that day 9 comes before day 10 and 2024-9-30 before 2024-10-1."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(_WIDEST_NUMBER), visit), visit
 
 
 def _numbered(names: Sequence[str]) -> Indices:

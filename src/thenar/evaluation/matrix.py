@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from thenar import batch
+from thenar.anatomy.body import FINGERS
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
@@ -21,7 +22,6 @@ from thenar.methods.base import Method, Scores
 from thenar.methods.templates import Template
 
 FITTING_FOLDS = 4
-FINGERS = ("thumb", "index", "middle", "ring", "little")
 BAND_SCORES = 2**19
 """Scores in memory at once."""
 _SPOOL_BYTES = 2**24

@@ -84,6 +84,9 @@ def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
     """Measure named sets of scores from `read_bob` or `read_pyeer`."""
     results, notes = [], ["Score files name no people, so there are no intervals but the rule of 3."]
     for name, pairs in systems.items():
+        if pairs.genuine.all() or not pairs.genuine.any():
+            kind = "impostor" if pairs.genuine.any() else "genuine"
+            raise UsageError("too_little_data", f"There are no {kind} scores in {name}.")
         errors = Errors.measure(functools.partial(list, [pairs]))
         results.append(verification_result(name, "score-files", errors))
         if np.median(pairs.scores[pairs.genuine]) < np.median(pairs.scores[~pairs.genuine]):

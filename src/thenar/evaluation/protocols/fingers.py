@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from thenar.anatomy.body import FINGERS
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
-from thenar.evaluation.matrix import FINGERS, FITTING_FOLDS, Matrix, folds_left_out
+from thenar.evaluation.matrix import FITTING_FOLDS, Matrix, folds_left_out
 from thenar.evaluation.metrics import REFUSED, Errors
 from thenar.evaluation.protocols.verification import AllPairs, verification_result
 from thenar.evaluation.results import Result

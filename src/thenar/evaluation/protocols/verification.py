@@ -1,14 +1,16 @@
 """One reference against one probe."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from thenar.errors import UsageError
 from thenar.evaluation.intervals import RULE_OF_3, Indices, percent
-from thenar.evaluation.labels import Labels
+from thenar.evaluation.labels import Labels, visit_order
 from thenar.evaluation.matrix import Matrix
 from thenar.evaluation.metrics import REFUSED, Errors, Pairs, Source
-from thenar.evaluation.protocols.base import Protocol
+from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.results import Result, WorstPair
 from thenar.images import Mask
 
@@ -16,6 +18,8 @@ FIXED_FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _PROMISES = (2.0, 3.0, 4.0)
 """Calibrated scores at which the promised FMR is checked."""
 _WORST_PAIRS = 8
+_YEAR_LAST = re.compile(r"(\d\d?|[^\W\d]+)[-/., ]+(\d\d?|[^\W\d]+)[-/., ]+(\d\d|\d{4})( \d\d?:.*)?")
+"""Dates as spreadsheets write them: 1/2/2024, 01.02.24, 1 Feb 2024."""
 
 
 def verification_result(method: str, protocol: str, errors: Errors, variant: str = "") -> Result:
@@ -86,6 +90,17 @@ class CrossVisit(Verification):
     name = "cross-visit"
     summary = "Every reference against every probe: by their roles, or else first visit against later ones."
 
+    def __init__(self, labels: Labels, options: Options) -> None:
+        super().__init__(labels, options)
+        visits = set() if labels.has_roles else {entry.visit for entry in labels.entries}
+        self._visits = sorted(visits, key=visit_order)
+        if unclear := next(filter(_YEAR_LAST.fullmatch, self._visits), None):
+            raise UsageError(
+                "bad_dataset",
+                f"The visit {unclear!r} does not show which visit came first. "
+                "Write dates as 2024-01-31, number the visits, or give each image a role.",
+            )
+
     @classmethod
     def lacks(cls, labels: Labels) -> str | None:
         if not labels.has_roles and len({bool(entry.visit) for entry in labels.entries}) > 1:
@@ -105,6 +120,10 @@ class CrossVisit(Verification):
         occasion = labels.subject * len(labels.images) + labels.visit
         if np.isin(occasion[probes], occasion[enrols]).any():
             return ["Some probes are not marked as from another visit than their references, which flatters."]
+        if not all(re.search(r"\d", visit) for visit in self._visits):
+            return [
+                f"Visits without a number are taken in the order of the alphabet: {self._visits[0]!r} first."
+            ]
         return []
 
 

@@ -71,9 +71,12 @@ def inspect(method: Method, images: Sequence[ImageLike], dpi: float | None = Non
     if method.needs_model and method.model is None:
         raise method.uncalibrated()
     (reference, enrolled), (probe, presented) = passed
-    score = float(method.compare([enrolled], [presented])[0, 0])
+    scores = method.compare([enrolled], [presented])
+    score = float((scores if method.calibration is None else method.rated(scores))[0, 0])
     shares = {cue: float(share) for cue, share in method.shares(enrolled, presented).items()}
     remark = f"Method {method.name}, trait {method.trait}. Higher is more alike."
+    if score != scores[0, 0]:
+        remark += " The bars are on the method's own scale."
     bands.append(Band(f"Score {score:.2f}", remark, list(method.alignment(reference, probe)), shares))
     return Inspection(bands, qualities, None, score, shares)
 

@@ -12,6 +12,7 @@ from thenar.images import load
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 from thenar.registry import TRAITS, get_method
+from thenar.scoring.calibration import Calibration
 
 GREEN = (0, 255, 0)
 
@@ -115,7 +116,9 @@ def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, ca
 
     eigen = get_method("palm-crop", "eigen")
     templates = [eigen.extract(load(synthetic.capture("palm-crop", person).pixels)) for person in range(6)]
-    (tmp_path / "eigen.model").write_bytes(eigen.fitted(templates).model.to_bytes())
+    calibration = Calibration.fit(np.random.default_rng(0).normal(size=5000), 100).to_arrays("calibration")
+    model = eigen.with_arrays({**eigen.learn(templates, None), **calibration}).model
+    (tmp_path / "eigen.model").write_bytes(model.to_bytes())
     words = *images, "--trait", "palm-crop", "--model", tmp_path / "eigen.model"
     status, seen = run(capsys, "inspect", *words, "--out", tmp_path / "why.png")
     assert (status, seen["score"]) == (0, run(capsys, "compare", *words)[1]["score"])

@@ -14,7 +14,11 @@ from thenar.images import Mask
 SOLE_EDGE_LEVEL = 0.3
 """Lower than for hands, since the arch and the stems of the toes are off the glass and dim."""
 SLENDERNESS = (1.9, 4.2)
-"""Length over width, of the narrowest and the broadest sole."""
+"""Length over width, of the broadest and the narrowest sole."""
+SURELY_ONE = 2.3
+"""A blob more slender than this is not two feet."""
+FOREFOOT = 0.68
+"""Where the ball begins, as a share of the length from the heel."""
 MIN_WIDTH = 16.0
 MIN_SOLIDITY = 0.8
 """The share of its convex hull that a sole fills."""
@@ -68,7 +72,7 @@ def _grown(mask: Mask, radius: float) -> Mask:
 def _parted(view: View, blob: Mask) -> list[Mask]:
     """Split a blob that is too broad for one foot, along the straight line that crosses the least skin."""
     centroid, axis, slenderness = long_axis(blob)
-    if slenderness > 2.3:
+    if slenderness > SURELY_ONE:
         return [blob]
     size = np.sqrt(blob.sum())
     skin = view.grey * blob
@@ -83,7 +87,7 @@ def _parted(view: View, blob: Mask) -> list[Mask]:
         turn, offset = np.unravel_index(crossed.argmin(), crossed.shape)
         left = behind(blob.shape, middles[turn, offset], right_of(ways[turn, 0]))
         halves = [part for half in (left, ~left) for part in blobs(blob & half, 1)]
-        if len(halves) == 2 and all(2 < long_axis(half)[2] < 4.2 for half in halves):
+        if len(halves) == 2 and all(2 < long_axis(half)[2] < SLENDERNESS[1] for half in halves):
             return halves
     return [blob]
 
@@ -128,11 +132,11 @@ def _read_sole(view: View, mask: Mask) -> Sole | None:
         up, across, along = -up, 1 - across, 1 - along
     if min(rear, ahead) > MAX_HEEL * max(rear, ahead):
         return None
-    across = (across - across[along > 0.68].min()) / np.ptp(across[along > 0.68])
+    across = (across - across[along > FOREFOOT].min()) / np.ptp(across[along > FOREFOOT])
     side: Side = "right" if along[across > 0.8].max() > along[across < 0.2].max() else "left"
 
     outwards = right_of(up) * (1 if side == "left" else -1)
-    forefoot = (outline[along > 0.68] - centre) @ outwards
+    forefoot = (outline[along > FOREFOOT] - centre) @ outwards
     step = np.ptp(forefoot) / FOREFOOT_PIXELS
     margin = FOREFOOT_PIXELS // 10
     axes = step * np.array([outwards, -up])

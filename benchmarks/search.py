@@ -139,7 +139,9 @@ def _distractors(method: Default, real: list[Template]) -> Iterator[Template]:
     """Each line code is quilted from quarters of four real ones. Other codes are reused as they are."""
     chance = np.random.default_rng(0)
     keys = {key for template in real for key in template.arrays}
-    cues = {key: source.cue for key in keys for source in method.sources if key.endswith(f"/{source.name}")}
+    cues = {
+        key: source.cue for key in keys for source in method.recipe.sources if key.endswith(f"/{source.name}")
+    }
     stock = {
         key: np.array([template.arrays[key] for template in real if key in template.arrays])
         for key, cue in cues.items()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from thenar import lanes
 from thenar.cues import lines
 from thenar.cues.lines import words
-from thenar.cues.lines.settings import CHANNELS, VISIBLE
+from thenar.cues.lines.settings import CHANNELS, HEADER, VISIBLE
 from thenar.methods.recipes import FINGER_CREASES, PALM_CROP, SOLE, VEINS, WRINKLES
 
 STRANGERS_STAY_BELOW = 16
@@ -65,7 +65,7 @@ def test_skin_that_stretches_unevenly_still_matches():
 def test_lighting_changes_few_bits():
     pixels = view(skin(2), VEINS)
     shaded = pixels * np.linspace(0.3, 0.9, 128, dtype=np.float32)
-    assert np.bitwise_count(code(pixels)[1:] ^ code(shaded)[1:]).mean() < 0.08 * CHANNELS
+    assert np.bitwise_count(code(pixels)[HEADER:] ^ code(shaded)[HEADER:]).mean() < 0.08 * CHANNELS
 
 
 def test_what_is_masked_out_counts_for_nothing():
@@ -73,7 +73,7 @@ def test_what_is_masked_out_counts_for_nothing():
     mask[:, :64] = True
     shared = view(skin(3), VEINS)
     first, second = (np.where(mask, view(skin(seed), VEINS), shared) for seed in (4, 5))
-    trusting = dataclasses.replace(VEINS, unmoved_discount=0)
+    trusting = dataclasses.replace(VEINS, dirt=lines.NO_DIRT)
     assert similarity(code(first), code(second), trusting) > MATES_STAY_ABOVE
     assert similarity(code(first, mask=mask), code(second, mask=mask), trusting) < STRANGERS_STAY_BELOW
 

@@ -100,14 +100,23 @@ def spoilers():
     dust = np.zeros((256, 256), np.float32)
     for speck in chance.integers(0, 256, (20, 2)):
         cv2.circle(dust, speck.tolist(), 3, 1, -1)
+    filth = np.zeros((256, 256), np.float32)
+    for speck in chance.integers(0, 256, (150, 2)):
+        cv2.circle(filth, speck.tolist(), 3, 1, -1)
+    scratches = np.zeros((256, 256), np.float32)
+    for start in chance.integers(0, 256, (30, 2)):
+        cv2.line(scratches, start.tolist(), (start + chance.integers(-70, 70, 2)).tolist(), 1, 2)
     grain, columns = chance.normal(size=(256, 256)), chance.normal(size=256)
     return {
         "dark corners": lambda pixels: np.where(outside, 12 + grain, pixels),
         "grey corners": lambda pixels: np.where(outside, 0.5 * pixels.mean() + 4 * grain, pixels),
+        "pale corners": lambda pixels: np.where(outside, 1.25 * np.median(pixels) + grain, pixels),
         "white corners": lambda pixels: np.where(outside, 255, pixels),
         "thin frame": lambda pixels: np.pad(pixels[4:-4, 4:-4], 4),
         "stamp": lambda pixels: cv2.putText(pixels.astype(np.uint8), "CAM 1", (4, 245), 0, 1.3, 255, 2),
         "dust": lambda pixels: pixels * (1 - 0.2 * cv2.GaussianBlur(dust, (0, 0), 1.5)),
+        "filth": lambda pixels: pixels * (1 - 0.2 * cv2.GaussianBlur(filth, (0, 0), 1.5)),
+        "scratches": lambda pixels: pixels * (1 - 0.25 * cv2.GaussianBlur(scratches, (0, 0), 2)),
         "sensor pattern": lambda pixels: pixels * (1 + 0.02 * grain + 0.02 * columns),
     }
 
@@ -122,6 +131,21 @@ def test_what_one_camera_adds_to_every_image_makes_no_match(name):
 
     scores = method.compare(*([spoilt(person, shot) for person in range(6)] for shot in (0, 1)))
     assert np.array_equal(scores >= ACCEPTED, np.eye(6, dtype=bool))
+
+
+@pytest.mark.parametrize("trait", ["vein-crop", "palm-crop"])
+def test_a_hand_that_has_not_moved_is_not_taken_for_dirt(trait):
+    pixels = synthetic.capture(trait, 0, 0).pixels
+    again = (pixels + np.random.default_rng(5).normal(0, 5, pixels.shape)).clip(0, 255).astype(np.uint8)
+    assert score(trait, template(trait, 0), template(trait, 0)) > 12
+    assert score(trait, template(trait, 0), registry.get_method(trait).extract(images.load(again))) > 8
+
+
+@pytest.mark.parametrize("trait", ["vein-crop", "palm-crop"])
+@pytest.mark.parametrize(("shown", "options"), [("hand", {"dpi": 60}), ("foot", {"dpi": 60, "side": "both"})])
+def test_a_whole_limb_is_no_crop(trait, shown, options):
+    with pytest.raises(UnusableImage, match="whole hand or foot"):
+        registry.get_method(trait).extract(images.load(synthetic.capture(shown, 0, 0, **options).pixels))
 
 
 def test_dark_hair_hides_no_veins():

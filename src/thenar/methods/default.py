@@ -9,34 +9,30 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.anatomy.masks import skin_mask
 from thenar.cues.short import Query, ShortCode
-from thenar.errors import UnusableImage
 from thenar.images import Sample
-from thenar.methods import drawing
+from thenar.methods import codes, stages
 from thenar.methods.base import Method, Picture, Scores
 from thenar.methods.evidence import Code, Ridges, Searchable
-from thenar.methods.parts import Found, Part
-from thenar.methods.recipes import ANY_SIDE, RECIPES, Source
+from thenar.methods.recipes import RECIPES, Recipe, Source
 from thenar.methods.templates import Arrays, Template
 from thenar.scoring import fusion
 from thenar.scoring.calibration import MIN_IMPOSTOR_PAIRS, Calibration, impostor_pairs
 
 
 class Default(Method):
-    """Its templates hold one code per side, region and source, under keys such as `left/palm/lines`."""
-
     name = "default"
+    version = "2"
 
     def __init__(self, trait: str) -> None:
         super().__init__(trait)
-        self.sources = RECIPES[trait].sources
+        self.recipe = RECIPES[trait]
 
     def extract(self, sample: Sample) -> Template:
-        encoded = list(self._encode(RECIPES[self.trait].find(sample)))
-        main = self.sources[0]
-        quality = min(main.cue.quality(part, code) for _, source, part, code in encoded if source is main)
-        return Template({key: code for key, _, _, code in encoded}, quality)
+        encoded = codes.encode(self.recipe.find(sample), self.recipe.sources)
+        main = self.recipe.sources[0]
+        quality = min(main.cue.quality(one.part, one.code) for one in encoded.values() if one.source is main)
+        return Template({key: one.code for key, one in encoded.items()}, quality)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         scores, weights = self._calibrated_cues(self._raw(references, probes), self._constants)
@@ -50,7 +46,7 @@ class Default(Method):
         scores, weights = self._calibrated_cues(self._raw([reference], [probe]), self._constants)
         evidence = np.array([score[0, 0] for score in scores.values()]) * weights
         shares = evidence / max(evidence.sum(), 1e-12) * self.compare([reference], [probe])[0, 0]
-        return {_title(key): float(share) for key, share in zip(scores, shares, strict=True)}
+        return {codes.title(key): float(share) for key, share in zip(scores, shares, strict=True)}
 
     def short_codes(self, template: Template) -> dict[str, ShortCode]:
         return {key: cue.short_code(code) for key, cue, code in self._leading(template)}
@@ -59,7 +55,7 @@ class Default(Method):
         return {key: cue.query(code) for key, cue, code in self._leading(probe)}
 
     def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
-        known, totals = _codes_by_key(references), np.zeros(len(references))
+        known, totals = codes.by_key(references), np.zeros(len(references))
         for key, cue, code in self._leading(probe):
             if key in known:
                 if (rough := cue.screen([*known[key].values()], code)) is None:
@@ -91,7 +87,7 @@ class Default(Method):
         different = impostor_pairs(np.asarray(subjects))
         impostors = {key: raw[different] for key, raw in self._raw(templates, templates).items()}
         constants: dict[str, NDArray[np.float64]] = {}
-        for source in self.sources:
+        for source in self.recipe.sources:
             own = [raw for key, raw in impostors.items() if self._source_of(key) is source]
             pooled = np.concatenate([[], *own])
             pooled = pooled[~np.isnan(pooled)]
@@ -108,63 +104,23 @@ class Default(Method):
 
     @property
     def calibration(self) -> Calibration | None:
-        return Calibration.from_arrays(self._constants, self.sources[0].name)
+        return Calibration.from_arrays(self._constants, self.recipe.sources[0].name)
 
     def rated(self, scores: Scores) -> Scores:
         return scores
 
     def outlines(self, sample: Sample) -> list[NDArray[np.float64]]:
-        return [part.outline() for part in RECIPES[self.trait].find(sample).values()]
+        return [part.outline() for part in self.recipe.find(sample).values()]
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
-        try:
-            parts = RECIPES[self.trait].find(sample)
-        except UnusableImage:
-            yield "What looked like skin", drawing.overview(sample, mask=skin_mask(sample))
-            raise
-        bodies = [part.body for part in parts.values() if isinstance(part, Found)]
-        toes = [f"{body.side} toes {body.toe_type}" for body in bodies if body.toe_type]
-        title = "; ".join(["Outline, landmarks and regions", *toes]) if bodies else "As captured"
-        yield title, drawing.overview(sample, bodies)
-        for key, (_, canvas) in self._drawings(parts).items():
-            yield _title(key), canvas
+        return stages.of_sample(self.recipe, sample)
 
     def alignment(self, reference: Sample, probe: Sample) -> Iterator[Picture]:
-        known, asked = (self._drawings(RECIPES[self.trait].find(sample)) for sample in (reference, probe))
-        for key in [key for key in known if key in asked]:
-            links = self._source_of(key).cue.links(known[key][0], asked[key][0])
-            yield f"{_title(key)}: {len(links)} paired", drawing.linked(known[key][1], asked[key][1], links)
-
-    def _drawings(self, parts: dict[str, Part]) -> dict[str, tuple[Code, drawing.Canvas]]:
-        return {
-            key: (code, canvas)
-            for key, source, part, code in self._encode(parts)
-            if (canvas := source.cue.draw(part, _region(key), code)) is not None
-        }
-
-    def _encode(self, parts: dict[str, Part]) -> Iterator[tuple[str, Source, Part, Code]]:
-        """Every code of every part that shows the first source somewhere. Refuses if none does."""
-        refusals = []
-        usable = False
-        for side, part in parts.items():
-            seen = False
-            for source in self.sources:
-                for region in source.regions:
-                    try:
-                        code = source.cue.encode(part, region)
-                    except UnusableImage as refusal:
-                        refusals.append(refusal)
-                    else:
-                        seen = usable = True
-                        yield f"{side}/{region}/{source.name}", source, part, code
-                if not seen:
-                    break
-        if not usable:
-            raise refusals[0]
+        return stages.of_pair(self.recipe, reference, probe)
 
     def _raw(self, references: Sequence[Template], probes: Sequence[Template]) -> dict[str, Scores]:
         """Per key that both sides have somewhere: raw similarities, NaN where either lacks it."""
-        known, asked = _codes_by_key(references), _codes_by_key(probes)
+        known, asked = codes.by_key(references), codes.by_key(probes)
         similarities = {}
         # In a fixed order, so that a pair's score is the same to the last bit in any batch.
         for key in sorted(known.keys() & asked.keys()):
@@ -183,7 +139,7 @@ class Default(Method):
         return scores, np.array(weights, float)
 
     def _source_of(self, key: str) -> Source:
-        return next(source for source in self.sources if key.endswith(f"/{source.name}"))
+        return codes.source_of(key, self.recipe.sources)
 
     @property
     def _constants(self) -> Arrays:
@@ -197,7 +153,8 @@ class RidgesOnly(Default):
 
     def __init__(self, trait: str) -> None:
         super().__init__(trait)
-        self.sources = tuple(source for source in self.sources if isinstance(source.cue, Ridges))
+        ridges = tuple(source for source in self.recipe.sources if isinstance(source.cue, Ridges))
+        self.recipe = Recipe(self.recipe.find, ridges)
 
 
 @functools.cache
@@ -205,19 +162,3 @@ def _shipped(trait: str) -> Arrays:
     """Written by `scripts/fit_calibration.py`."""
     constants = json.loads(resources.files(__package__).joinpath("calibration.json").read_bytes())[trait]
     return {name: np.array(values, float) for name, values in constants.items()}
-
-
-def _codes_by_key(templates: Sequence[Template]) -> dict[str, dict[int, Code]]:
-    codes: dict[str, dict[int, Code]] = {}
-    for index, template in enumerate(templates):
-        for key, code in template.arrays.items():
-            codes.setdefault(key, {})[index] = code
-    return codes
-
-
-def _region(key: str) -> str:
-    return key.split("/")[1]
-
-
-def _title(key: str) -> str:
-    return key.removeprefix(f"{ANY_SIDE}/").replace("/", " ")

@@ -14,7 +14,7 @@ from thenar.cues import geometry, lines, ridges
 from thenar.cues.short import Query, ShortCode
 from thenar.errors import UnusableImage
 from thenar.images import Floats, Mask
-from thenar.methods import crops, drawing
+from thenar.methods import checks, drawing
 from thenar.methods.drawing import Canvas
 from thenar.methods.parts import AS_FOUND, Cropped, Found, Frame, Part
 
@@ -62,12 +62,15 @@ class Lines(Searchable):
     frame: Frame = AS_FOUND
     max_smoothness: float = math.inf
     """Past this blur, little is left but shading that all people share. Veins are soft by nature."""
+    doubts: tuple[tuple[float, float], ...] = ((0, 1),)
+    """Smoothness, and how many times more than calibrated strangers agree at it. Linear in between."""
     by_pigment: bool = False
     """Whether to read the skin's redness, which no shadow changes, in place of its brightness."""
 
     def encode(self, part: Part, region: str) -> Code:
-        code = lines.encode(*self._patch(part, region), self.settings)
-        crops.check_pattern(code)
+        pixels, skin, smoothness = self._patch(part, region)
+        code = lines.encode(pixels, skin, self.settings, np.interp(smoothness, *np.transpose(self.doubts)))
+        checks.check_pattern(code)
         return code
 
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
@@ -83,24 +86,27 @@ class Lines(Searchable):
         return lines.screen(references, probe, self.settings)
 
     def draw(self, part: Part, region: str, code: Code) -> Canvas:
-        pixels, skin = self._patch(part, region)
+        pixels, skin, _ = self._patch(part, region)
         return drawing.traced(pixels, skin, lines.enhance(pixels, skin))
 
     def links(self, reference: Code, probe: Code) -> NDArray[np.float64]:
         blocks = lines.pair_blocks(reference, probe, self.settings)
         return blocks[blocks[:, 4] > _AGREEING_BLOCK, :4] * drawing.ZOOM
 
-    def _patch(self, part: Part, region: str) -> tuple[Floats, Mask]:
+    def _patch(self, part: Part, region: str) -> tuple[Floats, Mask, float]:
+        """What to encode, where it is skin, and how smooth it is."""
         if not all(part.size(region)):
             raise UnusableImage("cut_off", f"The {region} is not in view. Move it towards the middle.")
         pixels, skin = part.patch(region, self.settings.patch, self.frame)
+        seen = lines.clarity(pixels, skin)
         if isinstance(part, Cropped):
-            return pixels, skin
-        crops.check_lines(pixels, skin, self.max_smoothness)
+            return pixels, skin, seen.smoothness
+        checks.check_lines(seen, self.max_smoothness)
         shown = part.pigment(region, self.settings.patch, self.frame) if self.by_pigment else pixels
         if shown is None:
             raise UnusableImage("no_colour", "The image shows no colour.")
-        return shown, cv2.erode(skin.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
+        inner = cv2.erode(skin.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
+        return shown, inner, seen.smoothness
 
 
 @dataclass(frozen=True)

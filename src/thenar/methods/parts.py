@@ -7,8 +7,9 @@ import numpy as np
 
 from thenar.anatomy import regions
 from thenar.anatomy.body import Body, Points, Region
+from thenar.anatomy.crops import skin_of
 from thenar.images import Floats, Mask, Sample
-from thenar.methods.crops import skin_of
+from thenar.methods.checks import Crop
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,19 @@ class Found:
 @dataclass(frozen=True)
 class Cropped:
     sample: Sample
-    quality: int
+    checked: Crop | None = None
+    """A print has none: only its ridges tell its quality."""
+
+    @property
+    def quality(self) -> int:
+        return self.checked.quality if self.checked else 100
 
     def size(self, region: str) -> tuple[float, float]:
         return self.sample.pixels.shape[0], self.sample.pixels.shape[1]
 
     def patch(self, region: str, shape: tuple[int, int], frame: Frame = AS_FOUND) -> tuple[Floats, Mask]:
+        if self.checked and self.checked.pixels.shape == shape:
+            return self.checked.pixels, self.checked.skin
         pixels = self.sample.grey(shape)
         return pixels, skin_of(pixels)
 

@@ -1,17 +1,19 @@
 """Which cues serve which trait, and with what settings."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from thenar.anatomy.body import FINGERS
+from thenar.anatomy.crops import without_hair
 from thenar.anatomy.feet import find_feet
 from thenar.anatomy.hands import find_hand
 from thenar.anatomy.veins import find_vein_hand
 from thenar.cues import lines, ridges
 from thenar.images import Sample
-from thenar.methods.crops import check_crop, without_hair
+from thenar.methods.checks import check_crop
 from thenar.methods.evidence import Cue, Geometry, Lines, Ridges
-from thenar.methods.parts import AS_FOUND, Cropped, Found, Frame, Part
+from thenar.methods.parts import Cropped, Found, Frame, Part
 
 ANY_SIDE = "any"
 
@@ -46,7 +48,7 @@ def _vein_crop(sample: Sample) -> dict[str, Part]:
 
 
 def _print(sample: Sample) -> dict[str, Part]:
-    return {ANY_SIDE: Cropped(sample, 100)}
+    return {ANY_SIDE: Cropped(sample)}
 
 
 def _vein_hand(sample: Sample) -> dict[str, Part]:
@@ -73,10 +75,10 @@ VEINS = lines.Settings(
     poses=_poses((0, -7, 7, -14, 14), (1, 0.9, 1.11)) + _poses((0, -8, 8), (0.81, 1.23, 0.73, 1.37)),
     guesses=2,
     short_reach=6,
-    unmoved_discount=0.45,
+    dirt=lines.Dirt(0.45, 0.15),
 )
-WHOLE_HAND_VEINS = replace(VEINS, unmoved_discount=0)
-PALM_CROP = lines.Settings(short_reach=2, unmoved_discount=0.25)
+WHOLE_HAND_VEINS = replace(VEINS, dirt=lines.NO_DIRT)
+PALM_CROP = lines.Settings(short_reach=2, dirt=lines.Dirt(0.25, 0.03))
 # The main creases survive blur. The fine wrinkles survive a cupped palm, and differ more between people.
 PALM = lines.Settings(guesses=3, reach=6, short_reach=4, poses=_poses((0, -7, 7), (1, 0.9, 1.11)))
 WRINKLES = lines.Settings(
@@ -92,11 +94,20 @@ SOLE = lines.Settings(
     blocks=(13, 5), wavelengths=(8, 14, 26), reach=4, short_reach=4, poses=_poses((0, -3, 3), (1, 0.96, 1.04))
 )
 
-_BLURRED = 2.8  # smoothness; sharp creases give 1.1 to 2.2
+# A palm shows its creases in near-infrared too. They are sharper than veins, and lie alike in most people.
+_CREASED = ((1.5, 1.1), (1.75, 1))
+# Blur leaves the shading that all people share. Sharp creases have a smoothness of 1.1 to 2.2.
+_BLURRED = 2.8
+_hand_lines = functools.partial(Lines, max_smoothness=_BLURRED, doubts=((2.1, 1), (_BLURRED, 1.12)))
+_sole_lines = functools.partial(
+    Lines, max_smoothness=_BLURRED, doubts=((1.6, 1), (2.1, 1.11), (_BLURRED, 1.35))
+)
 _FINGERTIPS = tuple(f"{finger}-tip" for finger in FINGERS)
 
 RECIPES = {
-    "vein-crop": Recipe(_vein_crop, (Source("lines", Lines(VEINS), ("veins",), leads_search=True),)),
+    "vein-crop": Recipe(
+        _vein_crop, (Source("lines", Lines(VEINS, doubts=_CREASED), ("veins",), leads_search=True),)
+    ),
     "palm-crop": Recipe(_crop, (Source("lines", Lines(PALM_CROP), ("palm",), leads_search=True),)),
     "vein": Recipe(
         _vein_hand,
@@ -108,10 +119,10 @@ RECIPES = {
     "hand": Recipe(
         _hand,
         (
-            Source("lines", Lines(PALM, Frame(1.25, 1.15, 0.1), _BLURRED), ("palm",), 0.7, leads_search=True),
-            Source("wrinkles", Lines(WRINKLES, AS_FOUND, _BLURRED), ("palm",), leads_search=True),
-            Source("pigment", Lines(WRINKLES, AS_FOUND, _BLURRED, by_pigment=True), ("palm",), 0.7),
-            Source("creases", Lines(FINGER_CREASES, Frame(1.2, 1, -0.1), _BLURRED), FINGERS, 0.5),
+            Source("lines", _hand_lines(PALM, Frame(1.25, 1.15, 0.1)), ("palm",), 0.7, leads_search=True),
+            Source("wrinkles", _hand_lines(WRINKLES), ("palm",), leads_search=True),
+            Source("pigment", _hand_lines(WRINKLES, by_pigment=True), ("palm",), 0.7),
+            Source("creases", _hand_lines(FINGER_CREASES, Frame(1.2, 1, -0.1)), FINGERS, 0.5),
             Source("geometry", Geometry(), ("hand",), 0.3),
             Source("ridges", Ridges(ridges.FINGERTIP, (130, 500)), _FINGERTIPS, 0.7),
         ),
@@ -119,7 +130,7 @@ RECIPES = {
     "foot": Recipe(
         _feet,
         (
-            Source("lines", Lines(SOLE, AS_FOUND, _BLURRED), ("sole",), leads_search=True),
+            Source("lines", _sole_lines(SOLE), ("sole",), leads_search=True),
             Source("geometry", Geometry(), ("foot",), 0.3),
             Source("ridges", Ridges(ridges.BALL, (330, 900)), ("ball",)),
         ),

@@ -1,12 +1,15 @@
 """The line engine: veins, palm creases, finger creases and sole creases, as one problem at different scales."""
 
-from thenar.cues.lines.clarity import clarity
+from thenar.cues.lines.clarity import Clarity, clarity
 from thenar.cues.lines.encoding import LineCode, encode, enhance, redundancy
 from thenar.cues.lines.matching import compare, pair_blocks, screen
-from thenar.cues.lines.settings import Settings
+from thenar.cues.lines.settings import NO_DIRT, Dirt, Settings
 from thenar.cues.lines.shortening import query, short_code
 
 __all__ = [
+    "NO_DIRT",
+    "Clarity",
+    "Dirt",
     "LineCode",
     "Settings",
     "clarity",

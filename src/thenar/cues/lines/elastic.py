@@ -15,7 +15,6 @@ _BIAS = 2048  # keeps every gain positive, so that lanes can widen without a sig
 _FORBIDDEN = 1100  # more than a block can gain
 _NEIGHBOUR_WEIGHT = 2
 _AFFINE_RIDGE = 2e4  # holds the refit to the coarse pose where few blocks agree
-_UNMOVED = 0.7  # fine cells
 _COUNTING = np.arange(_WINDOW, dtype=np.int32)
 _FIXED_POINT = 16
 
@@ -130,19 +129,6 @@ def settle(
 def _best_of_three(table: NDArray[np.uint16], start: int, step: int) -> NDArray[np.uint16]:
     sides = maximum(load(table, start - step, _WINDOW), load(table, start + step, _WINDOW))
     return maximum(sides, load(table, start, _WINDOW))  # type: ignore[no-any-return]
-
-
-@kernel
-def unmoved_gain(warp: NDArray[np.float64], rows: int, columns: int, settled: NDArray[np.float64]) -> float:
-    """What was gained by blocks that ended up on the very cells they started from."""
-    gain = 0.0
-    for block in range(rows * columns):
-        y, x = centre_of(block, rows, columns)
-        to_y, to_x = y + settled[block, 0], x + settled[block, 1]
-        down = warp[0, 0] * to_y + warp[0, 1] * to_x + warp[0, 2] - y
-        across = warp[1, 0] * to_y + warp[1, 1] * to_x + warp[1, 2] - x
-        gain += settled[block, 2] * (max(abs(down), abs(across)) < _UNMOVED)
-    return gain
 
 
 @kernel

@@ -16,7 +16,7 @@ from thenar.cues.lines.settings import CELL, CHANNELS, VISIBLE, Settings
 from thenar.images import Floats, Mask
 
 LineCode: TypeAlias = NDArray[np.uint16]
-"""Flat: the redundancy in 256ths, the cells of the coarse grid, then those of the fine grid."""
+"""Flat: the header, the cells of the coarse grid, then those of the fine grid."""
 
 _BLACK = 0.015  # added before the logarithm, so that noise in shadows does not explode
 _LIGHT_SIGMA = 14.0  # patch pixels; slower changes are lighting
@@ -30,12 +30,15 @@ _MARGIN = 4  # fine cells mirrored around the patch, because the transform wraps
 _MIN_COVER = 0.8  # share of a cell that must be skin
 
 
-def encode(pixels: Floats, mask: Mask, settings: Settings) -> LineCode:
-    """Encode a grey patch of shape `settings.patch`, given where it shows skin."""
+def encode(pixels: Floats, mask: Mask, settings: Settings, doubt: float = 1) -> LineCode:
+    """Encode a grey patch of shape `settings.patch`, given where it shows skin.
+
+    `doubt` is how many times more than usual such a patch agrees with a stranger's.
+    """
     spectrum = _whitened_spectrum(enhance(pixels, mask))
     coarse, fine = (_signs(spectrum, mask, settings, step) for step in (2, 1))
-    header = round(min(_autocorrelation_energy(*fine), 255) * 256)
-    return np.concatenate([[header], _pack(*coarse), _pack(*fine)]).astype(np.uint16)
+    header = np.rint(np.minimum([_autocorrelation_energy(*fine), doubt], 255) * 256)
+    return np.concatenate([header, _pack(*coarse), _pack(*fine)]).astype(np.uint16)
 
 
 def redundancy(code: LineCode) -> float:

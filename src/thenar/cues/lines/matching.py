@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.lines import elastic, pose, words
+from thenar.cues.lines import elastic, pose, unmoved, words
 from thenar.cues.lines.encoding import LineCode
-from thenar.cues.lines.settings import BLOCK, CELL, Settings
+from thenar.cues.lines.settings import BLOCK, CELL, HEADER, Dirt, Settings
 from thenar.jit import inline, kernel
 
 _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before and after the refit
@@ -24,7 +24,7 @@ class _Plan(NamedTuple):
     rows: int
     columns: int
     guesses: int
-    unmoved_discount: float
+    dirt: Dirt
     search: pose.Search
     loose: NDArray[np.uint16]
     tight: NDArray[np.uint16]
@@ -63,7 +63,7 @@ def _plan(settings: Settings) -> _Plan:
     return _Plan(
         *settings.blocks,
         settings.guesses,
-        float(settings.unmoved_discount),
+        settings.dirt,
         pose.plan(settings),
         loose,
         tight,
@@ -84,9 +84,9 @@ def _compare(
     references: LineCode, probes: LineCode, plan: _Plan
 ) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float64]]:
     """All similarities, and the warp and the settled blocks of the last pair."""
-    rows, columns, guesses, unmoved_discount, search, loose, tight = plan
+    rows, columns, guesses, dirt, search, loose, tight = plan
     height, width = rows * BLOCK, columns * BLOCK
-    if references.shape[1] != 1 + height * width * 5 // 4 or probes.shape[1] != references.shape[1]:
+    if references.shape[1] != HEADER + height * width * 5 // 4 or probes.shape[1] != references.shape[1]:
         raise ValueError("These line codes were made with other settings.")
     coarse_cells, coarse_still = words.blank(height // 2)
     coarse_moving = np.zeros_like(coarse_still)
@@ -102,20 +102,20 @@ def _compare(
             still, moving = references[reference], probes[probe]
             if not _comes_first(still, moving):
                 still, moving = moving, still
-            words.place(still, 1, height // 2, width // 2, coarse_cells)
+            words.place(still, HEADER, height // 2, width // 2, coarse_cells)
             words.spread(coarse_cells, width // 2, 4, coarse_still)
-            words.place(moving, 1, height // 2, width // 2, coarse_cells)
+            words.place(moving, HEADER, height // 2, width // 2, coarse_cells)
             words.spread(coarse_cells, width // 2, 1, coarse_moving)
             pose.cast_votes(coarse_still, coarse_moving, rows, columns, search, votes)
             pose.tally(votes, search, peaks)
-            spread = (still[0] / 256 * moving[0] / 256) ** 0.25
+            spread = (still[0] / 256 * moving[0] / 256) ** 0.25 * (still[1] / 256 * moving[1] / 256) ** 0.5
             if not guesses:
                 similarities[reference, probe] = peaks.max() / spread
                 continue
 
-            words.place(still, 1 + height * width // 4, height, width, cells)
+            words.place(still, HEADER + height * width // 4, height, width, cells)
             words.spread(cells, width, 4, fine_still)
-            words.place(moving, 1 + height * width // 4, height, width, cells)
+            words.place(moving, HEADER + height * width // 4, height, width, cells)
             best = -np.inf
             worthwhile = _CLOSE_SECOND * peaks.max()
             for _ in range(guesses):
@@ -126,8 +126,8 @@ def _compare(
                     elastic.resample(cells, height, width, warp, warped)
                     words.spread(warped, width, 1, fine_moving)
                     gain, bits = elastic.settle(fine_still, fine_moving, rows, columns, reach, costs, blocks)
-                    doubtful = unmoved_discount * elastic.unmoved_gain(warp, rows, columns, blocks.settled)
-                    similarity = ((gain - doubtful) / spread - _CHANCE_GAIN * bits) / np.sqrt(
+                    suspect = unmoved.suspect_gain(still, moving, rows, columns, warp, blocks.settled, dirt)
+                    similarity = ((gain - suspect) / spread - _CHANCE_GAIN * bits) / np.sqrt(
                         bits + _SMALL_OVERLAP
                     )
                     if similarity > best:

@@ -1,6 +1,7 @@
 """The geometry of a line code, and what a trait may tune."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 CELL = 3.2
 """Patch pixels per cell of the fine grid. The coarse grid has cells of twice that."""
@@ -10,6 +11,21 @@ CHANNELS = 14
 """Sign bits per cell: two frequency bands, seven angular harmonics each."""
 VISIBLE = 0x8000
 """The bit of a cell that says it lies on skin."""
+HEADER = 2
+"""Words before the cells of a code: its redundancy and its doubt, in 256ths."""
+
+
+class Dirt(NamedTuple):
+    """How far to distrust blocks that lie at the same place in two patches of the camera's own frame."""
+
+    discount: float
+    """The share of their gain that they always lose."""
+    coarse_agreement: float
+    """Per bit: their agreement on the coarse grid counts only beyond this."""
+
+
+NO_DIRT = Dirt(0.0, 0.0)
+"""For patches that move with the hand."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +42,7 @@ class Settings:
     """How many distinct coarse poses are refined."""
     short_reach: int = 1
     """The largest shift that a scan of short codes tries, in coarse cells."""
-    unmoved_discount: float = 0
-    """The share of its gain that a block loses if it lies at the same place in both patches.
-
-    For patches in the camera's own frame, where dust and sensor pattern agree at exactly that place.
-    """
+    dirt: Dirt = NO_DIRT
     stiffness: int = 14
     """What a block pays, in bits, per squared cell that it strays from the fitted pose."""
 

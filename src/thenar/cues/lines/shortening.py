@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.lines.encoding import LineCode
-from thenar.cues.lines.settings import VISIBLE, Settings
+from thenar.cues.lines.settings import HEADER, VISIBLE, Settings
 from thenar.cues.short import PIECE_WORDS, Query, ShortCode
 
 _SIDE = 6  # coarse cells along a piece
@@ -25,7 +25,7 @@ def query(code: LineCode, settings: Settings) -> Query:
 def _pieces(code: LineCode, settings: Settings, reach: int, seed: int) -> NDArray[np.uint32]:
     """Shape (pieces, shifts, words). Where there is no skin, the two sides get unrelated noise."""
     rows, columns = (cells // 2 for cells in settings.cells)
-    coarse = code[1 : 1 + rows * columns].reshape(rows, columns)
+    coarse = code[HEADER : HEADER + rows * columns].reshape(rows, columns)
     grid = _noise(rows + 2 * reach, columns + 2 * reach, seed).copy()
     np.copyto(grid[reach : reach + rows, reach : reach + columns], coarse, where=coarse >= VISIBLE)
     first, second = grid.ravel()[_pairs(rows, columns, reach)]

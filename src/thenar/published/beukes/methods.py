@@ -10,10 +10,11 @@ import numpy as np
 from thenar.anatomy.masks import resized
 from thenar.anatomy.regions import cut
 from thenar.anatomy.veins import find_vein_hand
+from thenar.cues.lines import clarity
 from thenar.errors import UnusableImage
 from thenar.images import Floats, Mask, Sample, load
 from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.crops import check_crop, check_lines
+from thenar.methods.checks import check_crop, check_lines
 from thenar.methods.templates import Template
 from thenar.published import binary
 from thenar.published.beukes import profiles, region, veins
@@ -63,12 +64,12 @@ class Radon(Method):
 
     def _interest(self, sample: Sample) -> _Interest:
         if self.trait == "vein-crop":
-            return _Interest(sample.grey(_SHAPE), np.ones(_SHAPE, np.bool_), check_crop(sample))
+            return _Interest(sample.grey(_SHAPE), np.ones(_SHAPE, np.bool_), check_crop(sample).quality)
         with contextlib.suppress(binary.NotFound):
             return _as_published(sample)
         body = find_vein_hand(sample)
         grey, skin = cut(sample, body, body.regions["veins"], _SHAPE)
-        check_lines(grey, skin)
+        check_lines(clarity(grey, skin))
         return _Interest(grey, skin, body.quality, (OUR_REGION,))
 
 
@@ -89,7 +90,7 @@ def _as_published(sample: Sample) -> _Interest:
         grey, mask = region.open_hand(grey)
     except binary.NotFound:
         grey, mask = region.framed_palm(grey)
-    quality = check_crop(load(resized(grey[binary.inner_square(mask)], _SHAPE)))
+    quality = check_crop(load(resized(grey[binary.inner_square(mask)], _SHAPE))).quality
     box = binary.bounding_box(mask)
     rows, columns = np.rint(np.array(mask[box].shape) * veins.REGION_SIDE / np.sqrt(mask.sum())).astype(int)
     grey, share = (resized(image[box], (rows, columns)) for image in (grey, mask.astype(np.float32)))

@@ -12,7 +12,7 @@ from thenar.anatomy.regions import patch_of
 from thenar.errors import UsageError
 from thenar.images import Floats, Mask, Sample
 from thenar.methods.base import Picture, Scores
-from thenar.methods.crops import check_crop
+from thenar.methods.checks import check_crop
 from thenar.methods.templates import Arrays, Template
 from thenar.published import binary
 from thenar.published.pictures import picture
@@ -63,7 +63,7 @@ class _Texture(Matcher):
     def extract(self, sample: Sample) -> Template:
         if self.trait != "palm-crop":
             return super().extract(sample)
-        quality = check_crop(sample)
+        quality = check_crop(sample).quality
         return Template(
             {f"crop/{name}": array for name, array in self.crop_features(sample).items()}, quality
         )

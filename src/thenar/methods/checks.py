@@ -1,0 +1,79 @@
+"""Whether a crop, or a patch of a hand or foot, shows lines that are worth matching."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from thenar.anatomy.crops import SIDE, WHITE, middle_of, shows_a_limb, skin_of
+from thenar.cues import lines
+from thenar.errors import UnusableImage
+from thenar.images import Floats, Mask, Sample
+
+_MIN_SIDE = 48  # pixels
+_MIN_BRIGHTNESS = 0.03
+_MIN_SKIN, _AMPLE_SKIN = 0.3, 0.8  # shares of a crop
+_CONTRAST = (0.0025, 0.02)  # useless, flawless
+_SMOOTHNESS = (0.6, 1.0)
+_MAX_REDUNDANCY = 3.2
+
+
+class Crop(NamedTuple):
+    pixels: Floats
+    skin: Mask
+    quality: int
+    """From 0 to 100."""
+
+
+def check_crop(sample: Sample) -> Crop:
+    """A crop at the size at which it is judged. Raises `UnusableImage` if it shows no skin to match."""
+    height, width = sample.pixels.shape[:2]
+    if min(height, width) < _MIN_SIDE:
+        raise UnusableImage(
+            "too_small", f"The crop is too small: {width} x {height} pixels. Raise the resolution."
+        )
+    pixels = sample.grey((min(height, SIDE), min(width, SIDE)))
+    if middle_of(pixels) < _MIN_BRIGHTNESS:
+        raise UnusableImage("too_dark", "The image is too dark. Add light or lengthen the exposure.")
+    if middle_of(pixels) > WHITE or (pixels > WHITE).mean() > 1 - _MIN_SKIN:
+        raise UnusableImage("too_bright", "The image is saturated. Dim the light or shorten the exposure.")
+    skin = skin_of(pixels)
+    if shows_a_limb(pixels, skin):
+        raise UnusableImage(
+            "wrong_trait",
+            "This is not a crop: it shows more than one patch of skin. "
+            "Fill the image with skin, or choose the trait for a whole hand or foot.",
+        )
+    merit = check_lines(lines.clarity(pixels, skin))
+    if skin.mean() < _MIN_SKIN:
+        raise UnusableImage(
+            "cut_off",
+            "Too little of the image is skin. Fill it with skin, or choose the trait for a whole hand or foot.",
+        )
+    return Crop(pixels, skin, round(100 * math.sqrt(merit * min(1, skin.mean() / _AMPLE_SKIN))))
+
+
+def check_lines(seen: lines.Clarity, max_smoothness: float = math.inf) -> float:
+    """From 0 to 1, how far the lines are from useless towards flawless."""
+    contrast, smoothness = (
+        np.interp(seen.contrast, _CONTRAST, (0, 1)),
+        np.interp(seen.smoothness, _SMOOTHNESS, (0, 1)),
+    )
+    if not contrast:
+        raise UnusableImage(
+            "featureless", "The image is blank: it shows no veins or creases. Check light and focus."
+        )
+    if not smoothness:
+        raise UnusableImage(
+            "noise", "The image shows only noise. Check that a hand is in view, and add light."
+        )
+    if seen.smoothness > max_smoothness:
+        raise UnusableImage("too_blurred", "The image is too blurred. Hold still, and check the focus.")
+    return float(contrast * smoothness)
+
+
+def check_pattern(code: lines.LineCode) -> None:
+    if lines.redundancy(code) > _MAX_REDUNDANCY:
+        raise UnusableImage(
+            "not_skin", "The image shows a regular pattern, not skin. Check that a hand is in view."
+        )

@@ -14,6 +14,7 @@ from thenar.errors import UsageError
 ROLES = ("reference", "probe", "both")
 MAX_INDEX_BYTES = 2**30
 
+_INDEX = "index.csv"
 _IMAGE_SUFFIX = re.compile(
     r"\.(png|jpe?g|jpe|jfif|bmp|dib|p[bgpn]m|gif|tiff?|webp|jp2|j2k|hei[cf]|wsq)$", re.IGNORECASE
 )
@@ -47,7 +48,7 @@ def read(path: str | os.PathLike[str], pattern: str | None = None) -> list[Entry
         entries = list(_from_pattern(path, pattern))
     elif path.is_file():
         entries = list(_from_index(path))
-    elif index := next((file for file in _listing(path) if file.name.lower() == "index.csv"), None):
+    elif index := next((file for file in _listing(path) if file.name.lower() == _INDEX), None):
         entries = list(_from_index(index))
     else:
         entries = list(_from_folders(path))
@@ -80,6 +81,11 @@ def find_images(folder: str | os.PathLike[str]) -> list[Path]:
             elif _IMAGE_SUFFIX.search(path.name):
                 found.append(path)
     return sorted(found)
+
+
+def may_be_data(path: Path) -> bool:
+    """Whether a file is named like a part of a data set."""
+    return path.name.lower() == _INDEX or bool(_IMAGE_SUFFIX.search(path.name))
 
 
 def _listing(folder: Path) -> list[Path]:

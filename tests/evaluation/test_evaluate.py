@@ -159,3 +159,13 @@ def test_an_empty_score_file_and_a_dead_link_are_named(crops, tmp_path, capsys):
     (folder / "member-0/gone.png").symlink_to("nowhere")
     with pytest.raises(UsageError, match=r"gone\.png"):
         evaluation.evaluate(folder, trait="vein-crop")
+
+
+def test_no_result_is_written_over_data(crops, tmp_path):
+    folder = shutil.copytree(crops, tmp_path / "set")
+    image, scores = folder / "member-0/0.png", tmp_path / "scores.txt"
+    scores.write_text("1 0.9\n-1 0.1\n")
+    assert main(["score", str(folder), str(folder), "--trait", "vein-crop", "--out", str(image)]) == 2
+    assert main(["evaluate", "--scores", str(scores), "--report", str(scores)]) == 2
+    assert image.read_bytes() == (crops / "member-0/0.png").read_bytes()
+    assert scores.read_text() == "1 0.9\n-1 0.1\n"

@@ -46,6 +46,7 @@ def score(
     from thenar import batch, datasets
     from thenar.evaluation import files, matching
 
+    _spare_inputs(out, [model])
     matcher = registry.get_method(trait, method, read_model(model))
     found = {folder: datasets.find_images(folder) for folder in (references, probes)}
     for folder, paths in found.items():
@@ -136,6 +137,7 @@ def evaluate(
         raise UsageError("usage", "Score files take no DATASET, method, protocol, pattern, model or export.")
     if (distances and not from_files) or (pictures and not page):
         raise UsageError("usage", "--distances goes with score files, and --pictures with --report.")
+    _spare_inputs(page, [dataset, model, *(scores or []), *(genuine or []), *(impostor or [])])
     with contextlib.ExitStack() as stack:
         # Opened first, so that a wrong path does not show only after hours of comparing.
         file = stack.enter_context(replacing(page)) if page else None
@@ -165,12 +167,21 @@ def evaluate(
     report(found.to_dict(), str(found), as_json)
 
 
+def _spare_inputs(out: Path | None, inputs: list[Path | None]) -> None:
+    from thenar.datasets import may_be_data
+
+    if out and out.is_file():
+        is_input = any(path and path.exists() and path.samefile(out) for path in inputs)
+        if is_input or may_be_data(out):
+            raise UsageError(
+                "file_exists", f"The result would overwrite the data in {out}. Name another file."
+            )
+
+
 def _methods(trait: str, names: list[str], model_file: Path | None) -> "list[Method]":
     """The model goes to the method that it was fitted for."""
-    model, methods = (
-        read_model(model_file),
-        [registry.get_method(trait, name) for name in dict.fromkeys(names)],
-    )
+    model = read_model(model_file)
+    methods = [registry.get_method(trait, name) for name in dict.fromkeys(names)]
     if model:
         place = next((n for n, method in enumerate(methods) if method.name == model.method), 0)
         methods[place] = methods[place].with_model(model)

@@ -53,10 +53,8 @@ class _CrossValidated(Protocol):
         return notes
 
     def run(self, matrix: Matrix) -> Iterator[Result]:
-        people, enrolments = (
-            self.labels.resampling,
-            enrol(matrix, self.labels, self.references, self.hindsight),
-        )
+        people = self.labels.resampling
+        enrolments = enrol(matrix, self.labels, self.references, self.hindsight)
         variants = list(itertools.product(self.systems, classifiers.CRITERIA, self.attempts))
         # The last place on the last axis counts the claims.
         rejects = np.zeros((people.groups, len(variants) + 1))

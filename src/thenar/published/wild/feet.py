@@ -27,7 +27,7 @@ _TOE_SHARE = 0.29
 _ANGLE_WINDOW = 24
 _LEAST_TOE_EDGE = 40
 _LEAST_VALLEY_ANGLE = np.radians(15)
-_LEAST_AGREEMENT = 35
+_MOST_DISAGREEMENT = 35
 """A toe's tip further than this from ours is another toe's."""
 
 
@@ -84,7 +84,7 @@ def _with_toes(foot: Limb, mask: Mask) -> Limb:
     ends = [0, *troughs, len(skyline)]
     toes = [skyline[start:stop] for start, stop in itertools.pairwise(ends)]
     tips = np.array([toe[lengths(toe - centre).argmax()] for toe in toes])
-    if lengths(tips - foot.tips).max() > _LEAST_AGREEMENT:
+    if lengths(tips - foot.tips).max() > _MOST_DISAGREEMENT:
         raise NotFound
     gaps = ~mask
     # Further down, a hole in the mask is a dark crease of the ball.

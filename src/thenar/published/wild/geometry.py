@@ -154,9 +154,8 @@ def _warped(references: list[Floats], probes: list[Floats]) -> Scores:
     costs = np.empty((len(references), len(probes)))
     for row, reference in enumerate(references):
         repeated = np.repeat(reference[:, None], len(probes), axis=1)
-        costs[row] = warp_costs(repeated, padded, len(repeated) + len(padded))[
-            ends - 1, np.arange(len(probes))
-        ]
+        beginnings = warp_costs(repeated, padded, len(repeated) + len(padded))
+        costs[row] = beginnings[ends - 1, np.arange(len(probes))]
     return costs
 
 
@@ -166,9 +165,8 @@ def _sides(upright: Points, height: float) -> tuple[Points, Points]:
     ys = np.rint(upright[:, 1] - upright[:, 1].min()).astype(int)
     # Points are a pixel apart, so each row's neighbours make sure that it has both of its ends.
     near = np.abs(ys - rows[:, None]) <= 1
-    return np.where(near, upright[:, 0], np.inf).min(axis=1), np.where(near, upright[:, 0], -np.inf).max(
-        axis=1
-    )
+    xs = upright[:, 0]
+    return np.where(near, xs, np.inf).min(axis=1), np.where(near, xs, -np.inf).max(axis=1)
 
 
 def _widths(upright: Points, height: float, slices: int) -> Points:

@@ -29,7 +29,9 @@ _LEAST_FINGER = 40
 """Pixels; a finger has about 300."""
 _ON_LINE = 1.0
 """Pixels between a contour point and an axis that still count as on it."""
-_LEAST_AGREEMENT = 0.2
+_PALM_GAP = 0.2
+"""From the valley down to the palm region, in finger lengths."""
+_MOST_DISAGREEMENT = 0.2
 """A landmark further than this from ours, in finger lengths, is on something else."""
 
 
@@ -87,7 +89,7 @@ def finger_length(fingers: list[Finger]) -> float:
 def palm_region(hand: Limb) -> Region:
     """A square of one finger length, below the valley of the middle and ring fingers (5.5)."""
     side = finger_length(fingers_of(hand))
-    return Region(hand.valleys[2] - UP * (0.2 + 0.5) * side, UP, side, side)
+    return Region(hand.valleys[2] - UP * (_PALM_GAP + 0.5) * side, UP, side, side)
 
 
 def _hand_mask(ours: Limb) -> Mask:
@@ -148,7 +150,7 @@ def _with_landmarks(ours: Limb, outline: Points) -> Limb:
     )
     # The thumb's valley is a long curve with no one deepest point.
     errors = lengths(np.vstack([tips - ours.tips, (valleys - ours.valleys) * [[0.5], [1], [1], [1]]]))
-    if errors.max() > _LEAST_AGREEMENT * length(ours.tips[2] - ours.valleys[2]):
+    if errors.max() > _MOST_DISAGREEMENT * length(ours.tips[2] - ours.valleys[2]):
         raise NotFound
     return dataclasses.replace(hand, tips=tips, valleys=valleys, notes=())
 
@@ -174,9 +176,8 @@ def _bisector(left: Finger, right: Finger) -> tuple[Points, Points]:
         lines.append(_fit_line(finger.edge[lower][off <= np.quantile(off, 0.9)], finger.up))
     (first, first_up), (second, second_up) = lines
     direction = unit(first_up + second_up)
-    level_with_first = second + second_up * ((first - second) @ direction) / max(
-        float(second_up @ direction), 1e-6
-    )
+    slant = max(float(second_up @ direction), 1e-6)
+    level_with_first = second + second_up * ((first - second) @ direction) / slant
     return (first + level_with_first) / 2, direction
 
 

@@ -93,6 +93,12 @@ def test_a_latent_print_beside_the_finger_does_not_make_strangers_match(codes):
     assert ridges.compare(soiled, codes[1::2], ridges.FINGER).diagonal().min() > MATCH
 
 
+def test_a_latent_print_that_outweighs_the_finger_does_not_make_strangers_match():
+    width = finger(0).shape[1]
+    soiled = [encode(np.hstack([finger(person)[:, : width // 2], finger(9)])) for person in range(5)]
+    assert ridges.compare(soiled, soiled, ridges.FINGER)[~np.eye(5, dtype=bool)].max() < ACCEPTED
+
+
 @pytest.mark.parametrize("contrast", [0.01, 0.03])
 def test_a_hand_on_ribbed_cloth_has_no_code(contrast):
     grey = synthetic.capture("hand", 1, dpi=90).pixels.mean(axis=2) / 255

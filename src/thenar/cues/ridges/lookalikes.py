@@ -44,7 +44,7 @@ def is_backdrop(minutiae: Minutiae, trust: Floats, cell: float) -> bool:
     """Ribbed cloth or a striped sensor has minutiae only along the outline of what lies on it."""
     free = np.ones(trust.shape, np.uint8)
     columns, rows = (minutiae.positions / cell).astype(int).T
-    free[rows.clip(0, len(free) - 1), columns.clip(0, free.shape[1] - 1)] = 0
+    free[rows.clip(0, len(free) - 1), columns.clip(0, trust.shape[1] - 1)] = 0
     barren = trust[cv2.distanceTransform(free, cv2.DIST_L2, 3) > _BARREN_DISTANCE].sum()
     return bool(barren > max(_BARREN_CELLS, _BARREN_SHARE * trust.sum()))
 

@@ -43,6 +43,8 @@ _IMPORTED = 0.8
 _MOST_IN_DOUBT = 10.0
 """What a pairing is worth at most when the rest of both prints contradicts it. Then the pairs come from
 something on the sensor, such as the print of an earlier finger, and their number proves nothing."""
+_UNMOVED, _UNMOVED_ALLOWANCE = 0.6, 0.35
+"""Pairs that moved fewer periods than this on the sensor are allowed only this share of the contradiction."""
 
 _FLOW_STEP = 3
 """Cells between the places where two flows are compared."""
@@ -62,6 +64,9 @@ class _Print(NamedTuple):
     table: Floats
     flow: NDArray[np.uint8]
     flow_seen: bool
+    origin: complex
+    """Where the flow's first cell lies in the patch. It and the period are in pixels."""
+    period: float
 
 
 def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settings) -> Floats:
@@ -109,11 +114,14 @@ def _open(code: Code) -> _Print:
     count, rows, columns, _ = code[:16].view(np.int32)
     table = HEADER_BYTES + 8 * 3 * WORDS * count
     flow = table + 4 * FIELDS * count
+    left, top, period, flow_seen = code[16:HEADER_BYTES].view(np.float32)
     return _Print(
         code[HEADER_BYTES:table].view(np.uint64).reshape(3 * WORDS, count),
         code[table:flow].view(np.float32).reshape(FIELDS, count),
         code[flow : flow + 3 * rows * columns].reshape(rows, columns, 3),
-        code[16:HEADER_BYTES].view(np.float32)[3] > 0,
+        flow_seen > 0,
+        complex(left, top),
+        np.float64(period),
     )
 
 
@@ -148,7 +156,10 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
     caution = 1.0 if first.flow_seen and second.flow_seen else _IMPORTED
     score = caution * (best + min(context, _MOST_CONTEXT))
     if score > _MOST_IN_DOUBT:
-        doubt = max(unpaired - (mates >= 0).sum() - spare_unpaired, 0.0)
+        allowed = (mates >= 0).sum() + spare_unpaired
+        if first.flow_seen and second.flow_seen and _travel(first, second, mates) < _UNMOVED:
+            allowed *= _UNMOVED_ALLOWANCE
+        doubt = max(unpaired - allowed, 0.0)
         score = _MOST_IN_DOUBT + (score - _MOST_IN_DOUBT) / (1 + doubt * doubt)
     return score, mates, swapped
 
@@ -156,6 +167,17 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
 @inline
 def _point(table: Floats, at: int) -> complex:
     return complex(table[X, at], table[Y, at])
+
+
+@kernel
+def _travel(first: _Print, second: _Print, mates: NDArray[np.int64]) -> float:
+    """How far a paired minutia has moved on the sensor, in periods on average."""
+    total = 0.0
+    for own, mate in enumerate(mates):
+        if mate >= 0:
+            here = first.origin + first.period * _point(first.table, own)
+            total += abs(second.origin + second.period * _point(second.table, mate) - here)
+    return float(total / first.period / (mates >= 0).sum())
 
 
 @kernel

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.harness import Figure, seconds
 from thenar import batch, datasets, images, registry
@@ -18,6 +19,7 @@ from thenar.gallery.methods import recipe
 from thenar.methods.templates import Template
 
 SMALL, MEDIUM, LARGE = 100, 10_000, 100_000
+DUPLICATES_STEPS = 10
 
 
 def run(data: Path) -> Iterator[Figure]:
@@ -44,6 +46,8 @@ def _measure(entries: list[datasets.Entry], trait: str, folder: Path) -> Iterato
             rates[size] = len(results) / (time.perf_counter() - loaded)
             verify[size] = seconds(lambda gallery=gallery: gallery.verify(name, probe), repeats=200)
             identify[size] = seconds(lambda gallery=gallery: gallery.identify(probe), repeats=20)
+            if size == LARGE:
+                yield from _duplicates(gallery, trait)
     yield Figure(f"{trait}: load the index of {LARGE:,}, once a process", loaded - start, "s")
     yield Figure(f"{trait}: bulk enrolment, empty gallery", rates[0], "subjects/s")
     yield Figure(f"{trait}: that rate among {LARGE:,}", rates[LARGE] / rates[0], "times", at_least=0.2)
@@ -63,6 +67,24 @@ def _measure(entries: list[datasets.Entry], trait: str, folder: Path) -> Iterato
     imports = python("-c", "import numba, cv2, sqlalchemy")
     yield Figure(f"{trait}: thenar verify as a new process", ours, "s")
     yield Figure(f"{trait}: that time against importing its libraries", ours / imports, "times", at_most=3)
+
+
+def _duplicates(gallery: Gallery, trait: str) -> Iterator[Figure]:
+    """The steps are all alike, so a few of them tell the time of the whole."""
+    process, shares, memory = psutil.Process(), [], []
+
+    def first(steps: Sequence[object]) -> Iterator[object]:
+        shares.append(len(steps[:DUPLICATES_STEPS]) / len(steps))
+        for step in steps[:DUPLICATES_STEPS]:
+            yield step
+            memory.append(process.memory_info().rss / 2**20)
+
+    gallery.duplicates(progress=lambda steps: steps[:1])
+    before, start = process.memory_info().rss / 2**20, time.perf_counter()
+    gallery.duplicates(progress=first)
+    minutes = (time.perf_counter() - start) / shares[0] / 60
+    yield Figure(f"{trait}: duplicates among {LARGE:,}, from its first {shares[0]:.1%}", minutes, "min")
+    yield Figure(f"{trait}: memory that those steps add", max(memory) - before, "MB", at_most=100)
 
 
 def _strangers(entries: list[datasets.Entry], trait: str) -> list[bytes]:

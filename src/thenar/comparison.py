@@ -41,7 +41,7 @@ def compare(
     `method` defaults to the one that `model` was fitted for, or else to Thenar's own.
     """
     needed = decision.threshold(far)
-    matcher = registry.get_method(trait, method or (model.method if model else registry.DEFAULT), model)
+    matcher = registry.get_method(trait, method, model)
     if matcher.needs_model and matcher.model is None:
         raise matcher.uncalibrated()
     reference, probe = _template(matcher, a, dpi, "First"), _template(matcher, b, dpi, "Second")

@@ -78,7 +78,7 @@ def load(image: ImageLike, dpi: float | None = None) -> Sample:
     if dpi is not None and not 0 < dpi < math.inf:
         raise UsageError("bad_dpi", f"The resolution must be a positive number of dots per inch, not {dpi}.")
     if isinstance(image, Sample):
-        sample = image
+        sample = image if _is_plain(image.pixels) else Sample(_from_array(image.pixels), image.dpi)
     elif isinstance(image, np.ndarray):
         sample = Sample(_from_array(image))
     elif isinstance(image, Image.Image):
@@ -183,6 +183,13 @@ def _flatten(picture: Image.Image) -> Image.Image:
 def _tagged_dpi(picture: Image.Image) -> float | None:
     dpi = float(picture.info.get("dpi", (0,))[0])
     return round(dpi, 1) if 0 < dpi < math.inf else None
+
+
+def _is_plain(array: NDArray[np.generic]) -> bool:
+    """Whether a sample's pixels are what the class says. A caller may have put anything there."""
+    if array.ndim == 2:
+        return array.dtype in (np.uint8, np.uint16)
+    return array.dtype == np.uint8 and array.shape[2:] == (3,)
 
 
 def _from_array(array: NDArray[np.generic]) -> Pixels:

@@ -30,8 +30,13 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def get_method(trait: str, name: str = DEFAULT, model: "Model | None" = None) -> "Method":
-    """The method called `name` for `trait`, with `model` in place of anything it ships with."""
+def get_method(trait: str, name: str | None = None, model: "Model | None" = None) -> "Method":
+    """The method called `name` for `trait`, with `model` in place of anything it ships with.
+
+    Without a name it is the one that `model` was fitted for, or else Thenar's own.
+    """
+    if name is None:
+        name = model.method if model else DEFAULT
     if trait not in TRAITS:
         raise UsageError("unknown_trait", f"There is no trait {trait!r}. Choose from {', '.join(TRAITS)}.")
     method = _fusion(trait, name) if ":" in name else _single(trait, name)

@@ -75,7 +75,7 @@ def test_a_backup_is_restored_under_another_home(club, crops, ask, tmp_path, mon
     assert ask("rekey")[0] == ask("repair")[0] == 0
     monkeypatch.setattr(sys, "stdin", io.StringIO(""))
     assert ask("backup", tmp_path / "saved")[1]["error"] == "no_passphrase"
-    monkeypatch.setattr(sys, "stdin", io.StringIO("some words\r\n"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\ufeffsome words\r\n"))
     assert ask("backup", tmp_path / "saved")[1]["subjects"] == 2
     for name in ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))

@@ -121,7 +121,8 @@ def eight_writers():
     assert all([finished(pid) for pid in [start(write, person) for person in range(8)]])  # noqa: C419
     assert state() == set(range(8))
     with Gallery(location) as gallery:
-        assert len(re.findall("[0-9a-f]{64}", gallery.key_file.read_text())) == 1
+        keys = re.findall("[0-9a-f]{64}", gallery.key_file.read_text())
+    assert len(keys) == 2, "one is this gallery's, and one is warm.db's"
 
 
 def full_disk():

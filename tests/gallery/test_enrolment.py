@@ -158,3 +158,10 @@ def test_the_trait_is_needed_only_among_several(club, hand, refused):
         club.verify("member-0", palm[1], trait="palm-crop")
     assert club.verify("palm", palm[1])
     assert club.identify(palm[1], trait="palm-crop").subject == "palm"
+
+
+def test_a_sample_built_by_hand_is_stored_as_it_was_matched(club, sql, hand):
+    club.enroll("new", images.Sample(hand(7) / 255))
+    sql("DELETE FROM templates WHERE subject = 'new'")
+    assert club.repair() == {"new": "mended"}
+    assert club.verify("new", hand(7, 1))

@@ -120,3 +120,13 @@ def test_a_reader_that_began_just_before_a_rekey_finds_the_new_key(location, ope
 
     monkeypatch.setattr(KeyFile, "find", overtaken)
     assert opened(location).count() == 0
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "", " "])
+def test_a_key_file_is_read_however_it_was_saved(tmp_path, opened, ending):
+    places = tmp_path / "other.db", tmp_path / 'Zoë "a" \\.db'
+    for place in places:
+        Records(place, key_file=tmp_path / "keys").close()
+    lines = (tmp_path / "keys").read_text().splitlines()
+    (tmp_path / "keys").write_bytes(ending.join(lines).encode("utf-8-sig"))
+    assert [opened(place, key_file=tmp_path / "keys").rekey() for place in places] == [True, True]

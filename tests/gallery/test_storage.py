@@ -298,3 +298,9 @@ def test_a_file_swapped_under_its_journal_is_refused_untouched(club, location, t
         club.verify("member-0", hand(0, 1))
     club.close()
     assert Path(location).read_bytes() == content
+
+
+def test_a_damaged_change_counter_stops_no_enrolment(club, sql, hand):
+    sql("UPDATE gallery SET changes = 1")
+    club.enroll("new", hand(7))
+    assert club.identify(hand(7, 1)).subject == "new"

@@ -181,3 +181,8 @@ def test_a_damaged_record_is_an_unknown_name_to_a_terminal_but_not_to_staff(
         assert club.verify("member-0", hand(0), terminal="door", idempotency_key="k").reason == "no_match"
     with refused("damaged"):
         club.verify("member-0", hand(0, 1))
+
+
+def test_a_terminal_without_a_name_is_not_taken_for_a_trusted_caller(club, hand, refused):
+    with refused("bad_name"):
+        club.verify("member-0", hand(7), terminal="")

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -48,7 +48,11 @@ TraitOption = Annotated[str, typer.Option("--trait", help=_TRAIT_HELP)]
 GalleryTraitOption = Annotated[
     str | None, typer.Option("--trait", help=f"{_TRAIT_HELP} Not needed if the gallery holds only one.")
 ]
-MethodOption = Annotated[str, typer.Option("--method", help=f"One of {', '.join(METHODS)}.")]
+_METHOD_HELP = f"One of {', '.join(METHODS)}."
+MethodOption = Annotated[str, typer.Option("--method", help=_METHOD_HELP)]
+ModelsMethodOption = Annotated[
+    str | None, typer.Option("--method", help=_METHOD_HELP, show_default="the model's, or default")
+]
 ModelOption = Annotated[Path | None, typer.Option("--model", help="A file from `thenar calibrate --out`.")]
 DpiOption = Annotated[float | None, typer.Option("--dpi", help="Overrides the file's resolution tag.")]
 FarOption = Annotated[float, typer.Option("--far", help="False accept rate of the whole decision.")]
@@ -96,6 +100,14 @@ def read_day(text: str | None) -> date | None:
         return None if text is None else date.fromisoformat(text.strip())
     except ValueError as error:
         raise UsageError("bad_date", f"{text!r} is not a day written as YYYY-MM-DD.") from error
+
+
+def check_destination(out: Path, suffixes: Collection[str] = ()) -> None:
+    """Before the work, so that none is lost to a mistyped --out."""
+    if suffixes and out.suffix.lower() not in suffixes:
+        raise UsageError("usage", f"The name after --out must end in one of {', '.join(suffixes)}.")
+    if not out.parent.is_dir():
+        raise UsageError("usage", f"There is no folder {out.parent}.")
 
 
 def open_gallery(location: str | None, *, create: bool = False, pool: "Executor | None" = None) -> "Gallery":

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from thenar.cli.app import JsonOption, app, example, note, report
+from thenar.cli.app import JsonOption, app, check_destination, example, note, report
 from thenar.errors import UsageError
 
 # These lose nothing and keep the resolution tag.
-FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
+_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
 
 
 @app.command(
@@ -46,10 +46,8 @@ def capture(
         raise UsageError("usage", "--mirrored is for cameras, and --dpi is for scanners.")
     if piped and (as_json or sys.stdout.isatty()):
         raise UsageError("usage", "Name a file with --out, or pipe the image (without --json) to a command.")
-    if not piped and out.suffix.lower() not in FORMATS:
-        raise UsageError("usage", f"The name after --out must end in one of {', '.join(FORMATS)}.")
-    if not out.parent.is_dir():
-        raise UsageError("usage", f"There is no folder {out.parent}.")
+    if not piped:
+        check_destination(out, _FORMATS)
 
     from PIL import Image
 
@@ -62,7 +60,9 @@ def capture(
         sample = photograph(int(device) if device.isdecimal() else Path(device), mirrored=mirrored)
     file = io.BytesIO()
     tag = {"dpi": (sample.dpi, sample.dpi)} if sample.dpi else {}
-    Image.fromarray(sample.pixels).save(file, FORMATS.get(out.suffix.lower(), "PNG"), compress_level=1, **tag)
+    Image.fromarray(sample.pixels).save(
+        file, _FORMATS.get(out.suffix.lower(), "PNG"), compress_level=1, **tag
+    )
 
     height, width = sample.pixels.shape[:2]
     size = f"{width} x {height} pixels" + (f" at {sample.dpi:g} dpi" if sample.dpi else "")

@@ -13,6 +13,7 @@ from thenar.cli.app import (
     GalleryTraitOption,
     JsonOption,
     ModelOption,
+    ModelsMethodOption,
     Status,
     TraitOption,
     app,
@@ -24,7 +25,6 @@ from thenar.cli.app import (
     report,
     table,
 )
-from thenar.registry import METHODS
 from thenar.scoring.decision import DEFAULT_FAR
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def compare(
     a: Annotated[str, typer.Argument(metavar="A", help=_IMAGE_HELP)],
     b: Annotated[str, typer.Argument(metavar="B", help=_IMAGE_HELP)],
     trait: TraitOption,
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    method: ModelsMethodOption = None,
     model: ModelOption = None,
     far: FarOption = DEFAULT_FAR,
     dpi: DpiOption = None,

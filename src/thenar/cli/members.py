@@ -228,7 +228,9 @@ def duplicates(
 ) -> None:
     """List the subjects who seem to be enrolled twice."""
     with workers.executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
-        pairs = gallery.duplicates(trait=trait, far=far)
+        pairs = gallery.duplicates(
+            trait=trait, far=far, progress=lambda steps: progress(steps, len(steps), "Searching")
+        )
     text = f"Found {counted(len(pairs), 'pair')}, with a chance of at most {far:g} of any false alarm."
     if pairs:
         text += "\n\n" + table(

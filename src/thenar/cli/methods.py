@@ -17,6 +17,7 @@ from thenar.cli.app import (
     SchedulerOption,
     TraitOption,
     app,
+    check_destination,
     example,
     open_gallery,
     read_model,
@@ -58,6 +59,8 @@ def calibrate(
     from thenar import datasets
     from thenar.gallery import calibrating
 
+    if out:
+        check_destination(out)
     if out and out.is_file() and out.stat().st_size:
         try:
             read_model(out)

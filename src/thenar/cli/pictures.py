@@ -10,8 +10,10 @@ from thenar.cli.app import (
     DpiOption,
     JsonOption,
     ModelOption,
+    ModelsMethodOption,
     TraitOption,
     app,
+    check_destination,
     example,
     note,
     progress,
@@ -21,39 +23,38 @@ from thenar.cli.app import (
     table,
 )
 from thenar.errors import UsageError
-from thenar.registry import DEFAULT, METHODS, get_method
+from thenar.registry import get_method
 
-PANEL = "See it work"
-SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+_PANEL = "See it work"
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 
 OutOption = Annotated[
-    Path, typer.Option("--out", dir_okay=False, help=f"The picture to write: {', '.join(SUFFIXES)}.")
+    Path, typer.Option("--out", dir_okay=False, help=f"The picture to write: {', '.join(_SUFFIXES)}.")
 ]
 
 
 @app.command(
-    epilog=example("thenar inspect first.png today.png --trait hand --out why.png"), rich_help_panel=PANEL
+    epilog=example("thenar inspect first.png today.png --trait hand --out why.png"), rich_help_panel=_PANEL
 )
 def inspect(
     image: Annotated[str, typer.Argument(help="An image, or - for standard input.")],
     trait: TraitOption,
     out: OutOption,
     other: Annotated[str | None, typer.Argument(help="A second image, to compare with the first.")] = None,
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    method: ModelsMethodOption = None,
     model: ModelOption = None,
     dpi: DpiOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Draw what was seen in an image, or how two were matched. Shows how far a refused image got."""
-    _check_destination(out)
+    check_destination(out, _SUFFIXES)
     names = [image] if other is None else [image, other]
     if out.exists() and any(name != "-" and out.samefile(name) for name in names):
         raise UsageError("usage", f"The picture would overwrite the image {out}. Give --out another name.")
 
     from thenar import inspection
 
-    fitted = read_model(model)
-    matcher = get_method(trait, method or (fitted.method if fitted else DEFAULT), fitted)
+    matcher = get_method(trait, method, read_model(model))
     seen = inspection.inspect(matcher, read_images(names), dpi)
     inspection.save(seen.bands, out)
     if seen.refusal:
@@ -63,10 +64,10 @@ def inspect(
     report(facts, "\n".join([*(band.title for band in seen.bands), f"Saved {out}."]), as_json)
 
 
-@app.command(epilog=example("thenar demo --out demo.png"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar demo --out demo.png"), rich_help_panel=_PANEL)
 def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) -> None:
     """Enrol a few generated people in a temporary gallery, then verify and identify them."""
-    _check_destination(out)
+    check_destination(out, _SUFFIXES)
     note(
         "Generating people and enrolling them. The first run also compiles the matcher, which takes a while."
     )
@@ -84,10 +85,3 @@ def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) 
         f"real ones, so these scores say nothing of accuracy. Saved {out}."
     )
     report({"picture": out, "trials": [dataclasses.asdict(trial) for trial in trials]}, text, as_json)
-
-
-def _check_destination(out: Path) -> None:
-    if out.suffix.lower() not in SUFFIXES:
-        raise UsageError("usage", f"The name after --out must end in one of {', '.join(SUFFIXES)}.")
-    if not out.parent.is_dir():
-        raise UsageError("usage", f"There is no folder {out.parent}.")

@@ -113,7 +113,7 @@ def list_keys(location: GalleryOption = None, as_json: JsonOption = False) -> No
     rows = [
         (k.id, k.name, k.role, f"{k.created:%Y-%m-%d}", "revoked" if k.revoked else "valid") for k in found
     ]
-    facts = [dataclasses.asdict(key) | {"created": key.created.isoformat()} for key in found]
+    facts = [dataclasses.asdict(key) for key in found]
     report({"keys": facts}, table(("id", "name", "role", "created", "state"), rows), as_json)
 
 

@@ -59,6 +59,8 @@ def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     with open_records(location) as gallery:
         erased = gallery.rekey()
     text = f"The new key is in {gallery.key_file}. Back it up: earlier copies no longer open the gallery."
+    if erased:
+        text += "\nThe old key is erased, so this file no longer opens earlier copies of the database."
     report({"key_file": gallery.key_file, "old_key_erased": erased}, text, as_json)
 
 
@@ -106,7 +108,9 @@ def _passphrase(*, twice: bool) -> str:
         return given
     if sys.stdin.isatty():
         return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
-    if piped := sys.stdin.readline().rstrip("\r\n"):
+    if (
+        piped := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")
+    ):  # As Windows saves and pipes text.
         return piped
     raise UsageError(
         "no_passphrase", "Type the passphrase at a terminal, pipe it in, or set THENAR_PASSPHRASE."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from thenar.errors import GalleryError
+from thenar.gallery import names
 
 Reason: TypeAlias = Literal["no_match", "locked", "expired"]
 
@@ -63,3 +64,7 @@ class Request:
     dpi: float | None
     terminal: str | None
     idempotency_key: str | None
+
+    def __post_init__(self) -> None:
+        if self.terminal is not None:
+            names.clean(self.terminal)  # A blank one must not pass for a trusted caller.

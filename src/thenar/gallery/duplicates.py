@@ -1,7 +1,11 @@
 """Find subjects who seem to be enrolled twice."""
 
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
+from thenar import workers
 from thenar.gallery import live_index
 from thenar.gallery.store import Store
 from thenar.scoring import decision
@@ -9,6 +13,10 @@ from thenar.scoring import decision
 DEFAULT_FALSE_ALARM_RATE = 0.01
 _NEIGHBOURS = 5
 """Other subjects looked at for each reference."""
+_REFERENCES_PER_THREAD = 64
+"""In one step: a few seconds' work among 100,000. Updates to the index, and Ctrl-C, wait for a step."""
+
+Progress: TypeAlias = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -18,10 +26,13 @@ class Duplicate:
     score: float
 
 
-def find(store: Store, index: live_index.LiveIndex, rate: float) -> list[Duplicate]:
+def find(
+    store: Store, index: live_index.LiveIndex, rate: float, pool: Executor | None, progress: Progress
+) -> list[Duplicate]:
     """Pairs, most alike first. `rate` is the chance of even one false pair in the whole list."""
     best: dict[tuple[str, str], float] = {}
-    for numbers in live_index.pages(index.numbers()):
+    steps = live_index.pages(index.numbers(), _REFERENCES_PER_THREAD * max(1, workers.width(pool)))
+    for numbers in progress(list(steps)):
         # The search is long, and a transaction held open through it would hold up removals.
         with store.reading() as transaction:
             usable = index.read(transaction, numbers)

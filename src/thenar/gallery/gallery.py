@@ -1,5 +1,6 @@
 """The one face of a gallery, for Python, the command line and the service alike."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
@@ -24,7 +25,7 @@ from thenar.gallery import (
 )
 from thenar.gallery.answers import Identification, Request, Verification
 from thenar.gallery.decisions import Decider
-from thenar.gallery.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate
+from thenar.gallery.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
 from thenar.gallery.enrolment import Enroller, Enrolment, Options
 from thenar.gallery.live_index import Indexes
 from thenar.gallery.methods import Methods
@@ -142,9 +143,12 @@ class Gallery(Records):
         return self._decider.identify(image, top, Request(trait, far, dpi, terminal, idempotency_key))
 
     def duplicates(
-        self, *, trait: str | None = None, far: float = DEFAULT_FALSE_ALARM_RATE
+        self, *, trait: str | None = None, far: float = DEFAULT_FALSE_ALARM_RATE, progress: Progress = iter
     ) -> list[Duplicate]:
-        """Pairs of subjects who seem to be one person. `far` is the chance of any false pair at all."""
+        """Pairs of subjects who seem to be one person. `far` is the chance of any false pair at all.
+
+        `progress` wraps the list of each trait's steps, as `tqdm` does.
+        """
         threshold(far)
         traits = self.traits() if trait is None else [trait]
 
@@ -152,7 +156,10 @@ class Gallery(Records):
             with self._store.reading() as transaction:
                 methods = [self._methods.get(transaction, each) for each in traits]
                 indexes = [self._indexes.current(transaction, method) for method in methods]
-            return [pair for i in indexes for pair in duplicates.find(self._store, i, far / len(indexes))]
+            found = (
+                duplicates.find(self._store, i, far / len(indexes), self._pool, progress) for i in indexes
+            )
+            return list(itertools.chain(*found))
 
         return cache.retrying(self._store, search, self._pool)
 

@@ -52,6 +52,8 @@ class _Seen(NamedTuple):
 class LiveIndex:
     """One trait's templates in memory. Searches overlap each other, but never an update."""
 
+    _seen: _Seen
+
     def __init__(self, store: Store, method: Method, pool: Executor | None) -> None:
         self._store = store
         self.method = method
@@ -140,7 +142,7 @@ class LiveIndex:
         self._subjects: dict[int, str] = {}
         self._owned: dict[str, tuple[int, ...]] = {}
         self._most = 1
-        self._seen: _Seen = _Seen()
+        self._seen = _Seen()
 
     def _searched(self, find: Callable[[], _Found], top: int) -> tuple[list[list[Hit]], int]:
         """Shards that died with a worker are reloaded from the gallery. Failing that, there is no answer."""
@@ -202,8 +204,8 @@ class LiveIndex:
                 self._owned[subject] = rest
 
 
-def pages(numbers: list[int]) -> Iterator[list[int]]:
-    return (numbers[start : start + _PAGE] for start in range(0, len(numbers), _PAGE))
+def pages(numbers: list[int], size: int = _PAGE) -> Iterator[list[int]]:
+    return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
 class Indexes:

@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Self, TypeAlias
 
+from thenar.errors import UsageError
 from thenar.gallery import archive, backup, lockout, log, names, recipes, subjects, upkeep
 from thenar.gallery.api_keys import ApiKeys
 from thenar.gallery.log import Event
@@ -93,6 +94,8 @@ class Records:
         limit: int | None = None,
     ) -> Iterator[Event]:
         """Events, newest first. `since` and `until` are inclusive days or times; `before` is an id."""
+        if limit is not None and limit < 0:
+            raise UsageError("bad_page", "The limit cannot be negative.")
         return itertools.islice(log.read(self._store, subject, since, until, before), limit)
 
     def traits(self) -> list[str]:

@@ -17,7 +17,7 @@ from thenar.errors import GalleryError
 
 _NONCE_BYTES = 12
 _LABEL = b"thenar-key-1"
-_LINE = re.compile(_LABEL + rb" (?P<secret>[0-9a-f]{64}) ?(?P<user>[^\r\n]*)")
+_LINE = re.compile(_LABEL + rb' (?P<secret>[0-9a-f]{64})(?: (?P<user>\S+ "(?:[^"\\\n]|\\.)*"))?')
 _MAX_FILE_BYTES = 2**24
 
 

@@ -32,6 +32,7 @@ _STATE = sa.select(
     sa.select(sa.column("version_num")).select_from(sa.table(schema.VERSION_TABLE)).label("revision"),
 )
 _MARK = sa.select(schema.history.c.mark).filter_by(change=sa.bindparam("change"))
+_FORGET_FROM = schema.history.delete().where(schema.history.c.change >= sa.bindparam("first"))
 # Alembic keeps the running migration in a global.
 _MIGRATING = threading.Lock()
 
@@ -86,6 +87,8 @@ class Transaction:
     def next_change(self) -> int:
         self.changes += 1
         self.connection.execute(schema.gallery.update(), {"changes": self.changes})
+        # Only a counter that was damaged meets its own number again.
+        self.connection.execute(_FORGET_FROM, {"first": self.changes})
         self.insert(schema.history, change=self.changes, mark=secrets.token_hex(8))
         return self.changes
 

@@ -9,7 +9,7 @@ from thenar.gallery import Identification, Verification
 from thenar.server import forms, preview
 from thenar.server.gate import TerminalRoute, ThisVisit, Visit
 from thenar.server.messages import PROBLEMS, Decided, IdentifyForm, Me, Preview, PreviewForm, VerifyForm
-from thenar.server.refusals import Refusal
+from thenar.server.refusals import GALLERY_RETRY_SECONDS, Refusal
 
 router = APIRouter(prefix="/v1", tags=["terminal"], route_class=TerminalRoute, responses=PROBLEMS)
 
@@ -93,7 +93,7 @@ async def _answer(visit: Visit, action: str, decision: Verification | Identifica
         visit.service.metrics.decisions.labels(action, outcome).inc()
     # A terminal would learn from it that the name is enrolled.
     if fault and visit.has("operator"):
-        raise Refusal(503, fault.code, fault.message)
+        raise Refusal(503, fault.code, fault.message, GALLERY_RETRY_SECONDS)
     reply = Decided(
         accepted=decision.accepted,
         reason=decision.reason,

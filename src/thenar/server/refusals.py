@@ -12,7 +12,7 @@ from thenar.errors import GalleryError, ThenarError, UnusableImage
 from thenar.gallery import Slowed
 
 _STATUSES = {"unknown_subject": 404, "unknown_key": 404, "duplicate": 409, "idempotency_conflict": 409}
-_GALLERY_RETRY_SECONDS = 5
+GALLERY_RETRY_SECONDS = 5
 _LONGEST_MESSAGE = 500
 
 _log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def unavailable() -> Refusal:
         503,
         "unavailable",
         "The gallery is not available. The service's log says why.",
-        _GALLERY_RETRY_SECONDS,
+        GALLERY_RETRY_SECONDS,
     )
 
 

@@ -186,3 +186,16 @@ def test_a_damaged_record_is_an_unknown_name_to_a_terminal_but_not_to_staff(
 def test_a_terminal_without_a_name_is_not_taken_for_a_trusted_caller(club, hand, refused):
     with refused("bad_name"):
         club.verify("member-0", hand(7), terminal="")
+
+
+def test_an_unknown_name_costs_the_work_of_a_member_and_never_passes_for_them(
+    location, opened, hand, monkeypatch
+):
+    gallery = opened(location)
+    gallery.enroll("only", [hand(0, shot) for shot in range(3)], trait="vein-crop")
+    kind, sizes = type(gallery.method()), []
+    compare = kind.compare
+    monkeypatch.setattr(kind, "compare", lambda *args: (sizes.append(len(args[1])), compare(*args))[1])
+    results = [gallery.verify(name, hand(0), terminal="door") for name in ("only", *"abcdef")]
+    assert sizes == [3] * 7
+    assert [(result.accepted, result.score) for result in results[1:]] == [(False, 0)] * 6

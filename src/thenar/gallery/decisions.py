@@ -1,5 +1,7 @@
 """Verify and identify: from scores to an answer that is logged and counted exactly once."""
 
+import contextlib
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +24,14 @@ MAX_CANDIDATES = 1000
 
 _TRAITS_OF = (
     sa.select(schema.samples.c.trait).filter_by(subject=sa.bindparam("subject")).distinct().order_by("trait")
+)
+_ENROLLED_FROM = (
+    sa.select(schema.templates.c.subject)
+    .where(
+        schema.templates.c.trait == sa.bindparam("trait"), schema.templates.c.change >= sa.bindparam("change")
+    )
+    .order_by(schema.templates.c.change)
+    .limit(1)
 )
 _OWNER = sa.select(schema.subjects).where(
     schema.subjects.c.name == sa.bindparam("name"),
@@ -46,8 +56,8 @@ class Decider:
         needed = decision.threshold(request.far, len(probes) * len(enrolled))
         score, sample = 0.0, None
         if method is not None:
-            # An unknown name gets the same work, so that the time of the answer tells nothing.
-            scores = method.rated(method.compare(list(enrolled.values()) or probes[:1], probes)).max(axis=1)
+            compared = list(enrolled.values()) or self._stand_in(method, name) or probes[:1]
+            scores = method.rated(method.compare(compared, probes)).max(axis=1)
             if enrolled:
                 score = float(scores.max())
                 sample = list(enrolled)[int(np.argmax(scores))] if score >= needed else None
@@ -112,6 +122,14 @@ class Decider:
             retry_after=wait or None,
             replayed=entry.replayed,
         )
+
+    def _stand_in(self, method: Method, name: str) -> list[Template]:
+        """Some member's templates, always the same for this name, so that it takes as long as a member's."""
+        with self._store.reading() as transaction, contextlib.suppress(GalleryError, cache.Stale):
+            for change in (zlib.crc32(name.encode()) % (transaction.changes + 1), 0):
+                if row := transaction.row(_ENROLLED_FROM, trait=method.trait, change=change):
+                    return list(cache.of_subject(transaction, method, row["subject"]).values())
+        return []
 
     def _confirmed(self, method: Method, hit: Hit, probes: list[Template], needed: float) -> bool:
         """Only what the database holds now may open a door, whatever the index remembers."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.harness import turned
 from thenar.anatomy.feet import find_feet
 from thenar.anatomy.hands import find_hand
 from thenar.anatomy.veins import find_vein_hand
@@ -21,16 +22,6 @@ def small(path):
     with Image.open(path) as image:
         image.draft(None, (600, 600))
         return np.array(image)
-
-
-def turned(pixels, degrees):
-    shade = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0).astype(
-        int
-    )
-    image = Image.fromarray(pixels if pixels.ndim == 3 else pixels.astype(np.int32))
-    fill = tuple(shade) if pixels.ndim == 3 else int(shade)
-    image = image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=fill)
-    return np.array(image).clip(0, 65535).astype(pixels.dtype)
 
 
 def middle(pixels):

@@ -73,7 +73,7 @@ def test_what_is_masked_out_counts_for_nothing():
     mask[:, :64] = True
     shared = view(skin(3), VEINS)
     first, second = (np.where(mask, view(skin(seed), VEINS), shared) for seed in (4, 5))
-    trusting = dataclasses.replace(VEINS, dirt=lines.NO_DIRT)
+    trusting = dataclasses.replace(VEINS, dirt=lines.Dirt(trust=10.0))
     assert similarity(code(first), code(second), trusting) > MATES_STAY_ABOVE
     assert similarity(code(first, mask=mask), code(second, mask=mask), trusting) < STRANGERS_STAY_BELOW
 

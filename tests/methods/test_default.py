@@ -52,6 +52,14 @@ def test_a_fine_scan_verifies_against_a_coarse_one():
     assert score("hand", fine, coarse) > ACCEPTED
 
 
+def test_each_finger_has_a_score_of_its_own():
+    scores = registry.get_method("hand").finger_scores(
+        [template("hand", 0)], [template("hand", 0, 1), template("hand", 1)]
+    )
+    assert scores.shape == (1, 2, 5)
+    assert (scores[0, 0] > scores[0, 1]).all()
+
+
 def test_the_shares_of_the_cues_add_up_to_the_score():
     pair = template("hand", 0), template("hand", 0, 1)
     shares = registry.get_method("hand").shares(*pair)
@@ -131,6 +139,22 @@ def test_what_one_camera_adds_to_every_image_makes_no_match(name):
 
     scores = method.compare(*([spoilt(person, shot) for person in range(6)] for shot in (0, 1)))
     assert np.array_equal(scores >= ACCEPTED, np.eye(6, dtype=bool))
+
+
+@pytest.mark.parametrize(("trait", "dpi"), [("foot", 75), ("hand", 75), ("vein", None)])
+def test_a_filthy_glass_makes_no_match(trait, dpi):
+    method = registry.get_method(trait)
+    captures = [synthetic.capture(trait, person, 0, dpi=dpi, angle=0) for person in range(6)]
+    height, width = captures[0].pixels.shape[:2]
+    chance, specks = np.random.default_rng(6), np.zeros((height, width), np.float32)
+    for speck in chance.integers(0, (width, height), (height * width // 150, 2)):
+        cv2.circle(specks, speck.tolist(), 2, 1, -1)
+    shade = 1 - 0.35 * cv2.GaussianBlur(specks, (0, 0), 0.7)
+    filthy = [
+        method.extract(images.load((capture.pixels.T * shade.T).T.astype(np.uint8), capture.dpi))
+        for capture in captures
+    ]
+    assert np.array_equal(method.compare(filthy, filthy) >= ACCEPTED, np.eye(6, dtype=bool))
 
 
 @pytest.mark.parametrize("trait", ["vein-crop", "palm-crop"])

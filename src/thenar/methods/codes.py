@@ -47,6 +47,15 @@ def by_key(templates: Sequence[Template]) -> dict[str, dict[int, Code]]:
     return codes
 
 
+def of_finger(templates: Sequence[Template], finger: str) -> list[Template]:
+    """The templates of hands, cut down to one finger's creases and ridges."""
+    regions = finger, f"{finger}-tip"
+    return [
+        Template({key: code for key, code in template.arrays.items() if key.split("/")[1] in regions})
+        for template in templates
+    ]
+
+
 def source_of(key: str, sources: Sequence[Source]) -> Source:
     return next(source for source in sources if key.endswith(f"/{source.name}"))
 

@@ -9,6 +9,7 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from thenar.anatomy.body import FINGERS
 from thenar.cues.short import Query, ShortCode
 from thenar.images import Sample
 from thenar.methods import codes, stages
@@ -40,6 +41,15 @@ class Default(Method):
             return np.zeros((len(references), len(probes)))
         return fusion.fuse(
             np.stack(list(scores.values()), axis=-1), weights, self._constants["correlation"][0]
+        )
+
+    def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
+        """For hands: each finger on its own, in shape (references, probes, fingers)."""
+        return np.dstack(
+            [
+                self.compare(codes.of_finger(references, each), codes.of_finger(probes, each))
+                for each in FINGERS
+            ]
         )
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:

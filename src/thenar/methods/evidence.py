@@ -69,7 +69,9 @@ class Lines(Searchable):
 
     def encode(self, part: Part, region: str) -> Code:
         pixels, skin, smoothness = self._patch(part, region)
-        code = lines.encode(pixels, skin, self.settings, np.interp(smoothness, *np.transpose(self.doubts)))
+        doubt = np.interp(smoothness, *np.transpose(self.doubts))
+        corners = part.corners(region, self.frame) if isinstance(part, Found) else lines.WHOLE_IMAGE
+        code = lines.encode(pixels, skin, self.settings, doubt, corners)
         checks.check_pattern(code)
         return code
 

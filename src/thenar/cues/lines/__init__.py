@@ -1,13 +1,13 @@
 """The line engine: veins, palm creases, finger creases and sole creases, as one problem at different scales."""
 
 from thenar.cues.lines.clarity import Clarity, clarity
-from thenar.cues.lines.encoding import LineCode, encode, enhance, redundancy
+from thenar.cues.lines.encoding import WHOLE_IMAGE, LineCode, encode, enhance, redundancy
 from thenar.cues.lines.matching import compare, pair_blocks, screen
-from thenar.cues.lines.settings import NO_DIRT, Dirt, Settings
+from thenar.cues.lines.settings import Dirt, Settings
 from thenar.cues.lines.shortening import query, short_code
 
 __all__ = [
-    "NO_DIRT",
+    "WHOLE_IMAGE",
     "Clarity",
     "Dirt",
     "LineCode",

@@ -10,13 +10,15 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from thenar.cues.lines.settings import CELL, CHANNELS, VISIBLE, Settings
+from thenar.cues.lines.settings import CELL, CHANNELS, REDUNDANCY, VISIBLE, Settings
 from thenar.images import Floats, Mask
 
 LineCode: TypeAlias = NDArray[np.uint16]
-"""Flat: the header, the cells of the coarse grid, then those of the fine grid."""
+"""Flat: redundancy and doubt in 256ths, three corners, the coarse grid's cells, then the fine grid's."""
+
+WHOLE_IMAGE = ((0, 0), (1, 0), (0, 1))
 
 _BLACK = 0.015  # added before the logarithm, so that noise in shadows does not explode
 _LIGHT_SIGMA = 14.0  # patch pixels; slower changes are lighting
@@ -30,20 +32,25 @@ _MARGIN = 4  # fine cells mirrored around the patch, because the transform wraps
 _MIN_COVER = 0.8  # share of a cell that must be skin
 
 
-def encode(pixels: Floats, mask: Mask, settings: Settings, doubt: float = 1) -> LineCode:
+def encode(
+    pixels: Floats, mask: Mask, settings: Settings, doubt: float = 1, corners: ArrayLike = WHOLE_IMAGE
+) -> LineCode:
     """Encode a grey patch of shape `settings.patch`, given where it shows skin.
 
-    `doubt` is how many times more than usual such a patch agrees with a stranger's.
+    `doubt` is how many times more than usual such a patch agrees with a stranger's. `corners` are its top
+    left, bottom left and top right, as (y, x) in shares of the image's height and width.
     """
     spectrum = _whitened_spectrum(enhance(pixels, mask))
     coarse, fine = (_signs(spectrum, mask, settings, step) for step in (2, 1))
-    header = np.rint(np.minimum([_autocorrelation_energy(*fine), doubt], 255) * 256)
-    return np.concatenate([header, _pack(*coarse), _pack(*fine)]).astype(np.uint16)
+    header = [256 * _autocorrelation_energy(*fine), 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
+    return np.concatenate([np.rint(header).clip(0, 2**16 - 1), _pack(*coarse), _pack(*fine)]).astype(
+        np.uint16
+    )
 
 
 def redundancy(code: LineCode) -> float:
     """How many bits the code spends on one independent fact: about 2 for skin, far more for a regular pattern."""
-    return int(code[0]) / 256
+    return int(code[REDUNDANCY]) / 256
 
 
 def enhance(pixels: Floats, mask: Mask) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.lines import elastic, pose, unmoved, words
 from thenar.cues.lines.encoding import LineCode
-from thenar.cues.lines.settings import BLOCK, CELL, HEADER, Dirt, Settings
+from thenar.cues.lines.settings import BLOCK, CELL, DOUBT, HEADER, REDUNDANCY, Dirt, Settings
 from thenar.jit import inline, kernel
 
 _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before and after the refit
@@ -71,6 +71,12 @@ def _plan(settings: Settings) -> _Plan:
 
 
 @inline
+def _chance(code: LineCode) -> float:
+    """A code's factor in the spread of a stranger's agreement."""
+    return float(np.sqrt(np.sqrt(code[REDUNDANCY] / 256) * code[DOUBT] / 256))
+
+
+@inline
 def _comes_first(code: LineCode, other: LineCode) -> bool:
     """Which code stays still. The more redundant one, the closer view, is the better one to shrink."""
     index = 0
@@ -94,7 +100,7 @@ def _compare(
     warped, fine_moving = words.blank(height)
     votes, blocks = pose.blank_votes(rows * columns), elastic.blank_blocks(rows * columns)
     peaks, warp = np.zeros(len(search.turns), np.int32), np.zeros((2, 3))
-    best_warp, best_settled = warp.copy(), blocks.settled.copy()
+    glass, best_warp, best_settled = warp.copy(), warp.copy(), blocks.settled.copy()
     similarities = np.empty((len(references), len(probes)), np.float32)
 
     for reference in range(len(references)):
@@ -108,11 +114,12 @@ def _compare(
             words.spread(coarse_cells, width // 2, 1, coarse_moving)
             pose.cast_votes(coarse_still, coarse_moving, rows, columns, search, votes)
             pose.tally(votes, search, peaks)
-            spread = (still[0] / 256 * moving[0] / 256) ** 0.25 * (still[1] / 256 * moving[1] / 256) ** 0.5
+            spread = _chance(still) * _chance(moving)
             if not guesses:
                 similarities[reference, probe] = peaks.max() / spread
                 continue
 
+            unmoved.fix_glass(still, moving, rows, columns, glass)
             words.place(still, HEADER + height * width // 4, height, width, cells)
             words.spread(cells, width, 4, fine_still)
             words.place(moving, HEADER + height * width // 4, height, width, cells)
@@ -126,7 +133,9 @@ def _compare(
                     elastic.resample(cells, height, width, warp, warped)
                     words.spread(warped, width, 1, fine_moving)
                     gain, bits = elastic.settle(fine_still, fine_moving, rows, columns, reach, costs, blocks)
-                    suspect = unmoved.suspect_gain(still, moving, rows, columns, warp, blocks.settled, dirt)
+                    suspect = unmoved.suspect_gain(
+                        still, moving, rows, columns, glass, warp, blocks.settled, dirt
+                    )
                     similarity = ((gain - suspect) / spread - _CHANCE_GAIN * bits) / np.sqrt(
                         bits + _SMALL_OVERLAP
                     )

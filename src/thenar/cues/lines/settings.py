@@ -11,21 +11,22 @@ CHANNELS = 14
 """Sign bits per cell: two frequency bands, seven angular harmonics each."""
 VISIBLE = 0x8000
 """The bit of a cell that says it lies on skin."""
-HEADER = 2
-"""Words before the cells of a code: its redundancy and its doubt, in 256ths."""
+REDUNDANCY, DOUBT, CORNERS, HEADER = 0, 1, 2, 8
+"""Where the words before the cells of a code lie, and how many they are."""
 
 
 class Dirt(NamedTuple):
-    """How far to distrust blocks that lie at the same place in two patches of the camera's own frame."""
+    """How far to distrust blocks that lie at the same place on the sensor."""
 
-    discount: float
+    discount: float = 0.0
     """The share of their gain that they always lose."""
-    coarse_agreement: float
+    coarse_agreement: float = 0.0
     """Per bit: their agreement on the coarse grid counts only beyond this."""
+    trust: float = 0.65
+    """How much agreement on the fine grid each unit of that vouches for."""
 
 
-NO_DIRT = Dirt(0.0, 0.0)
-"""For patches that move with the hand."""
+_USUAL_DIRT = Dirt()
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Settings:
     """How many distinct coarse poses are refined."""
     short_reach: int = 1
     """The largest shift that a scan of short codes tries, in coarse cells."""
-    dirt: Dirt = NO_DIRT
+    dirt: Dirt = _USUAL_DIRT
     stiffness: int = 14
     """What a block pays, in bits, per squared cell that it strays from the fitted pose."""
 

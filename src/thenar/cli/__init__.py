@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from types import FrameType
 
 _FAILED = 2
+_OBJECTS_PER_COLLECTION = 50_000  # at the usual 700, a tenth of start-up goes to looking for garbage
 _PUT_OFF_SECONDS = 0.02
 
 
@@ -40,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _prepare_process() -> None:
     # On its way out Python would search the libraries' many objects for garbage, with a door waiting.
     atexit.register(gc.freeze)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     sys.unraisablehook = _pass_on_interrupts
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)

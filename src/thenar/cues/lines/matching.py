@@ -116,7 +116,7 @@ def _compare(
             pose.tally(votes, search, peaks)
             spread = _chance(still) * _chance(moving)
             if not guesses:
-                similarities[reference, probe] = peaks.max() / spread
+                similarities[reference, probe] = peaks[pose.highest(peaks)] / spread
                 continue
 
             unmoved.fix_glass(still, moving, rows, columns, glass)
@@ -124,9 +124,9 @@ def _compare(
             words.spread(cells, width, 4, fine_still)
             words.place(moving, HEADER + height * width // 4, height, width, cells)
             best = -np.inf
-            worthwhile = _CLOSE_SECOND * peaks.max()
+            worthwhile = _CLOSE_SECOND * peaks[pose.highest(peaks)]
             for _ in range(guesses):
-                if peaks.max() < worthwhile:
+                if peaks[pose.highest(peaks)] < worthwhile:
                     break
                 pose.take_best(peaks, search, warp)
                 for reach, costs in ((_LOOSE_REACH, loose), (_TIGHT_REACH, tight)):

@@ -131,10 +131,20 @@ def _weighted(totals: Any, blocks: int, weights: Any) -> Any:
     return maximum(cast(totals, np.uint32) - blocks * _NEUTRAL, 0) * weights << 10
 
 
+@inline
+def highest(peaks: NDArray[np.int32]) -> int:
+    """As `argmax`, whose compiled form makes every process that loads it import SciPy."""
+    best = 0
+    for pose in range(1, len(peaks)):
+        if peaks[pose] > peaks[best]:
+            best = pose
+    return best
+
+
 @kernel
 def take_best(peaks: NDArray[np.int32], search: Search, warp: NDArray[np.float64]) -> None:
     """Write the best pose as an affine map between fine grids, and strike it and its neighbours off."""
-    best = peaks.argmax()
+    best = highest(peaks)
     down, across = divmod(peaks[best] & 1023, _WIDTH)
     for pose in range(len(peaks)):
         other_down, other_across = divmod(peaks[pose] & 1023, _WIDTH)

@@ -1,6 +1,7 @@
 import re
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -67,7 +68,7 @@ def test_rekey_shuts_out_the_old_key_but_not_a_running_replica(
     assert replica.repair() == {}
 
 
-def test_rekey_erases_the_old_key_and_no_other(location, opened, tmp_path, hand):
+def test_rekey_retires_the_old_key_and_no_other(location, opened, tmp_path, hand):
     club, other = (opened(where, key_file=tmp_path / "keys") for where in (location, tmp_path / "other.db"))
     club.enroll("member-0", hand(0), trait="vein-crop")
     before = secrets(club)
@@ -78,13 +79,51 @@ def test_rekey_erases_the_old_key_and_no_other(location, opened, tmp_path, hand)
     opened(other.location, key_file=other.key_file).ping()
 
 
-def test_a_copy_from_before_a_rekey_is_of_no_use_with_the_new_key_file(tmp_path, refused):
+def test_a_copy_from_before_a_rekey_is_lost_only_with_the_retired_file(tmp_path, refused, opened, caplog):
     Records(tmp_path / "club.db").close()
-    shutil.copy(tmp_path / "club.db", tmp_path / "stolen.db")
+    shutil.copy(tmp_path / "club.db", tmp_path / "copy.db")
+    with Records(tmp_path / "club.db") as club:
+        assert club.rekey()
+        retired = club.rekey()
+    assert stat.S_IMODE(retired.stat().st_mode) == 0o600
+    retired.rename(tmp_path / "away")
+    with refused("wrong_key"):
+        Records(tmp_path / "copy.db")
+    (tmp_path / "away").rename(retired)
+    opened(tmp_path / "copy.db").ping()
+    assert "Rekey it again" in caplog.text
+    retired.unlink()
+    opened(tmp_path / "copy.db").ping()
+
+
+def test_a_snapshot_from_before_a_rekey_can_be_put_back(tmp_path, hand):
+    with Gallery(tmp_path / "club.db") as club:
+        club.enroll("member-0", hand(0), trait="vein-crop")
+    snapshot = (tmp_path / "club.db").read_bytes()
     with Records(tmp_path / "club.db") as club:
         club.rekey()
-    with refused("wrong_key"):
-        Records(tmp_path / "stolen.db")
+    (tmp_path / "club.db").write_bytes(snapshot)
+    with Gallery(tmp_path / "club.db") as club:
+        assert club.verify("member-0", hand(0, 1))
+        assert club.rekey()
+    assert len(secrets(club)) == 1
+
+
+def test_a_key_whose_line_names_no_gallery_is_retired_too(tmp_path, opened):
+    with Records(tmp_path / "club.db") as club:
+        (old,) = secrets(club)
+    club.key_file.write_text(f"thenar-key-1 {old}\n")
+    assert old in opened(club.location).rekey().read_text()
+    assert old not in secrets(club)
+
+
+@pytest.mark.parametrize("obstacle", [Path.mkdir, lambda path: path.write_text("somebody's work")])
+def test_a_key_that_cannot_be_retired_stays(tmp_path, opened, caplog, obstacle):
+    club = opened(tmp_path / "club.db", key_file=tmp_path / "keys")
+    obstacle(tmp_path / "keys.retired")
+    assert club.rekey() is None
+    assert "cannot be moved" in caplog.text
+    assert len(secrets(club)) == 2
 
 
 @pytest.mark.parametrize("order", [("club.db", "copy.db"), ("copy.db", "club.db")])
@@ -101,25 +140,17 @@ def test_a_key_stays_until_every_copy_in_use_has_left_it(tmp_path, opened, order
     opened(first.location).ping()
 
 
-def test_a_key_stays_for_a_standby_that_may_not_have_the_new_rows(postgres, postgres_admin, opened):
-    gallery = opened(postgres)
-    postgres_admin.exec_driver_sql("SELECT pg_create_physical_replication_slot('standby', false, true)")
-    assert not gallery.rekey()
-    postgres_admin.exec_driver_sql("SELECT pg_drop_replication_slot('standby')")
-    assert gallery.rekey()
-    assert len(secrets(gallery)) == 1
-
-
 def test_a_reader_that_began_just_before_a_rekey_finds_the_new_key(location, opened, monkeypatch):
     club, find = opened(location), KeyFile.find
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **options):
         monkeypatch.setattr(KeyFile, "find", find)
         club.rekey()
-        return find(*arguments)
+        return find(*arguments, **options)
 
     monkeypatch.setattr(KeyFile, "find", overtaken)
     assert opened(location).count() == 0
+    assert len(secrets(club)) == 1
 
 
 @pytest.mark.parametrize("ending", ["\r\n", "", " "])
@@ -129,4 +160,4 @@ def test_a_key_file_is_read_however_it_was_saved(tmp_path, opened, ending):
         Records(place, key_file=tmp_path / "keys").close()
     lines = (tmp_path / "keys").read_text().splitlines()
     (tmp_path / "keys").write_bytes(ending.join(lines).encode("utf-8-sig"))
-    assert [opened(place, key_file=tmp_path / "keys").rekey() for place in places] == [True, True]
+    assert all(opened(place, key_file=tmp_path / "keys").rekey() for place in places)

@@ -55,13 +55,16 @@ def restore(
 
 @app.command(epilog=example("thenar rekey"), rich_help_panel=_PANEL)
 def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
-    """Encrypt the gallery under a new key, and erase the old one."""
+    """Encrypt the gallery under a new key, and move the old one out of the key file."""
     with open_records(location) as gallery:
-        erased = gallery.rekey()
+        retired = gallery.rekey()
     text = f"The new key is in {gallery.key_file}. Back it up: earlier copies no longer open the gallery."
-    if erased:
-        text += "\nThe old key is erased, so this file no longer opens earlier copies of the database."
-    report({"key_file": gallery.key_file, "old_key_erased": erased}, text, as_json)
+    if retired:
+        text += (
+            f"\nThe old key is in {retired}. Deleting that file makes earlier copies and snapshots of the "
+            "database unreadable for good."
+        )
+    report({"key_file": gallery.key_file, "retired_file": retired}, text, as_json)
 
 
 @app.command(epilog=example("thenar repair"), rich_help_panel=_PANEL)

@@ -65,10 +65,6 @@ class Database(ABC):
         """Ready a database that has no gallery to take one."""
 
     @abstractmethod
-    def make_final(self, connection: sa.Connection) -> bool:
-        """See that no crash undoes this transaction once it commits. False if that cannot be promised."""
-
-    @abstractmethod
     def wipe_journal(self) -> None:
         """Leave no copy of rows that were deleted or replaced, as far as a client can."""
 

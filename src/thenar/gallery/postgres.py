@@ -51,12 +51,6 @@ class Postgres(Database):
     def prepare(self) -> None:
         """Whoever runs the server has made the database."""
 
-    def make_final(self, connection: sa.Connection) -> bool:
-        """A standby that takes over may not have the last commits."""
-        connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
-        standbys = "SELECT 1 FROM pg_stat_replication UNION ALL SELECT 1 FROM pg_replication_slots"
-        return connection.exec_driver_sql(standbys).first() is None
-
     def wipe_journal(self) -> None:
         """The server's write-ahead log and vacuuming are not a client's to control."""
 

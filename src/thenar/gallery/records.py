@@ -107,8 +107,11 @@ class Records:
         with self._store.reading() as transaction:
             archive.write(Path(file), passphrase, backup.records(transaction, Path(file).exists()))
 
-    def rekey(self) -> bool:
-        """Encrypt everything under a new key, and erase the old one. False if another copy needs that."""
+    def rekey(self) -> Path | None:
+        """Encrypt everything under a new key. Returns the file to which the old key was retired.
+
+        Earlier copies of the database open until that file is deleted. None if the key had to stay.
+        """
         return upkeep.rekey(self._store)
 
     def ping(self) -> None:

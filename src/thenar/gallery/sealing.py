@@ -4,9 +4,9 @@ import contextlib
 import errno
 import hashlib
 import json
+import logging
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -14,6 +14,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from thenar.errors import GalleryError
+
+_log = logging.getLogger(__name__)
 
 _NONCE_BYTES = 12
 _LABEL = b"thenar-key-1"
@@ -44,91 +46,118 @@ class KeyFile:
     """One gallery's view of a file that other galleries, and copies of this one, may share.
 
     A line holds a key, and the id and place of a gallery that uses it. Lines are appended, and are on disk
-    before they are used. A gallery erases only its own lines, in place. So no crash or race loses a key.
+    before they are used. One is erased only once the `retired` file has it. So no crash or race loses a key,
+    and only the user, by deleting that file, gives up the earlier copies of a database.
     """
 
     def __init__(self, named: str | os.PathLike[str] | None, gallery_id: str, place: str) -> None:
         named = named or os.environ.get("THENAR_KEY_FILE")
         usual = platformdirs.user_config_path("thenar") / "keys" / f"{gallery_id}.key"
         self.path = Path(named).expanduser().absolute() if named else usual
+        self.retired = Path(f"{os.path.realpath(self.path)}.retired")
         self._user = f"{gallery_id} {json.dumps(place)}".encode()
 
-    def find(self, key_id: str) -> Key:
-        """A gallery in a new place gets a line of its own, so that `rekey` elsewhere leaves it its key."""
-        lines = self._holding(key_id)
+    def find(self, key_id: str, *, retired_too: bool) -> Key:
+        """A gallery with no line of its own gets one, so that it outlives the others and the retired file."""
+        current = lines = self._holding(self.path, key_id)
+        if not current and retired_too and self.retired.is_file():
+            lines = self._holding(self.retired, key_id)
         if not lines:
             raise GalleryError(
                 "wrong_key",
-                f"{self.path} does not hold this gallery's key. It belongs to another gallery, "
-                "or one of the two was copied before the last `thenar rekey`.",
+                f"{self.path} does not hold this gallery's key. It belongs to another gallery, or was copied "
+                f"before the last `thenar rekey`. An earlier copy of the database needs {self.retired} too.",
             )
-        if all(line["user"] != self._user for line in lines):
+        if all(line["user"] != self._user for line in current):
             with contextlib.suppress(OSError):  # A file may be read-only, and then nothing is erased from it.
-                self._append(lines[0]["secret"])
+                _append(self.path, lines[0]["secret"], self._user)
+        if not current:
+            _log.warning(
+                "This gallery is from before a `thenar rekey`, and uses a key from %s. Rekey it again.",
+                self.retired,
+            )
         return _key(lines[0])
 
     def holds(self, key_id: str) -> bool:
-        return bool(self._holding(key_id))
+        return bool(self._holding(self.path, key_id))
 
     def add(self) -> Key:
         """Make a new key and store it."""
         secret = os.urandom(32)
-        with self._writing():
+        try:
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with contextlib.suppress(FileExistsError):
-                self.path.touch(0o600, exist_ok=False)
-            content = self._read()
-            # A full disk may have cut the first line short.
-            if not _LINE.search(content) and not _LABEL.startswith(content.strip()[: len(_LABEL)]):
-                raise GalleryError("wrong_key", f"{self.path} is not a Thenar key file. Name a new one.")
-            self.path.chmod(0o600)
-            self._append(secret.hex().encode())
-            sync_folder(self.path.parent)
-        return Key(secret)
-
-    def erase_before(self, committed: Key) -> None:
-        """Overwrite this gallery's earlier keys. A later one may belong to a `rekey` that is under way."""
-        with self._writing(), self.path.open("r+b") as file:
-            own = [line for line in _LINE.finditer(file.read(_MAX_FILE_BYTES)) if line["user"] == self._user]
-            ids = [_key(line).id for line in own]
-            for line in own[: ids.index(committed.id)] if committed.id in ids else []:
-                file.seek(line.start("secret"))
-                file.write(b"-" * len(line["secret"]))
-            file.flush()
-            os.fsync(file.fileno())
-
-    def _holding(self, key_id: str) -> list[re.Match[bytes]]:
-        try:
-            return [line for line in _LINE.finditer(self._read()) if _key(line).id == key_id]
-        except OSError as error:
+            _store(self.path, secret.hex().encode(), self._user)
+        except _Foreign:
             raise GalleryError(
-                "missing_key",
-                f"Cannot read the gallery's key {self.path}: {error.strerror}. "
-                "Put it back, name its place in THENAR_KEY_FILE, or restore a backup into a new gallery.",
-            ) from error
-
-    def _read(self) -> bytes:
-        with self.path.open("rb") as file:
-            return file.read(_MAX_FILE_BYTES)
-
-    def _append(self, secret: bytes) -> None:
-        content, line = self._read(), b"%s %s %s\n" % (_LABEL, secret, self._user)
-        if len(content) + len(line) >= _MAX_FILE_BYTES:
-            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
-        with self.path.open("ab") as file:
-            file.write(b"\n" + line if content and not content.endswith(b"\n") else line)
-            file.flush()
-            os.fsync(file.fileno())
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
+                "wrong_key", f"{self.path} is not a Thenar key file. Name a new one."
+            ) from None
         except OSError as error:
             raise GalleryError(
                 "unwritable",
                 f"Cannot write the key {self.path}: {error.strerror}. THENAR_KEY_FILE names another place.",
             ) from error
+        return Key(secret)
+
+    def retire_before(self, committed: Key) -> None:
+        """Move this gallery's earlier keys out. A later one may belong to a `rekey` that is under way."""
+        if os.path.ismount(self.path.resolve()):  # In a container, it would outlast the folder around it.
+            raise OSError(errno.EXDEV, "the key file is mounted without its folder")
+        with self.path.open("r+b") as file:
+            lines = list(_LINE.finditer(file.read(_MAX_FILE_BYTES)))
+            own = [line for line in lines if line["user"] == self._user]
+            ids = [_key(line).id for line in own]
+            earlier = own[: ids.index(committed.id)] if committed.id in ids else []
+            secrets = {line["secret"] for line in earlier}
+            for secret in secrets:
+                _store(self.retired, secret, self._user)
+            for line in lines:
+                if line["secret"] in secrets and line["user"] in (self._user, None):
+                    file.seek(line.start("secret"))
+                    file.write(b"-" * len(line["secret"]))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _holding(self, path: Path, key_id: str) -> list[re.Match[bytes]]:
+        try:
+            return [line for line in _LINE.finditer(_read(path)) if _key(line).id == key_id]
+        except OSError as error:
+            raise GalleryError(
+                "missing_key",
+                f"Cannot read the gallery's key {path}: {error.strerror}. "
+                "Put it back, name its place in THENAR_KEY_FILE, or restore a backup into a new gallery.",
+            ) from error
+
+
+class _Foreign(OSError):
+    """Some other file is where keys were to go."""
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_MAX_FILE_BYTES)
+
+
+def _append(path: Path, secret: bytes, user: bytes) -> None:
+    content, line = _read(path), b"%s %s %s\n" % (_LABEL, secret, user)
+    if len(content) + len(line) >= _MAX_FILE_BYTES:
+        raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+    with path.open("ab") as file:
+        file.write(b"\n" + line if content and not content.endswith(b"\n") else line)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _store(path: Path, secret: bytes, user: bytes) -> None:
+    """Append to a file that may be new, and that only its owner may read."""
+    with contextlib.suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    content = _read(path)
+    # A full disk may have cut the first line short.
+    if not _LINE.search(content) and not _LABEL.startswith(content.strip()[: len(_LABEL)]):
+        raise _Foreign(errno.EEXIST, "it is not a Thenar key file")
+    path.chmod(0o600)
+    _append(path, secret, user)
+    sync_folder(path.parent)
 
 
 def _key(line: re.Match[bytes]) -> Key:

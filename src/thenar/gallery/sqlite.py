@@ -52,9 +52,6 @@ class Sqlite(Database):
             with contextlib.suppress(_Locked), self._connected(*settings):
                 return
 
-    def make_final(self, connection: sa.Connection) -> bool:
-        return True
-
     def wipe_journal(self) -> None:
         for _ in self._patiently(
             "The change is made, but a long reader keeps the old rows in the gallery's journal. "

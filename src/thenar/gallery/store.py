@@ -135,9 +135,9 @@ class Store:
             with self.database.reading() as connection:
                 state = self._state(connection)
                 try:
-                    transaction = self._transaction(connection, state, began)
+                    transaction = self._transaction(connection, state, began, state["key_id"] == missed)
                 except GalleryError:
-                    # A `rekey` may have erased this view's key since it began. The next view has the new one.
+                    # A `rekey` may have retired this view's key since it began. The next view has the new one.
                     if state["key_id"] == missed:
                         raise
                     missed = state["key_id"]
@@ -150,19 +150,22 @@ class Store:
         """All or nothing, and alone: no other writer runs until it ends."""
         with self.database.writing() as connection:
             began = time.perf_counter()
-            yield self._transaction(connection, self._state(connection), began)
+            yield self._transaction(connection, self._state(connection), began, latest=True)
 
-    def _transaction(self, connection: sa.Connection, state: Row, began: float) -> Transaction:
+    def _transaction(self, connection: sa.Connection, state: Row, began: float, latest: bool) -> Transaction:
         if state["revision"] != schema.REVISIONS[-1]:
             raise self._newer()
-        return Transaction(connection, self._unlock(state), state["changes"], began)
+        return Transaction(connection, self._unlock(state, latest), state["changes"], began)
 
-    def _unlock(self, state: Row) -> Key:
-        """The key changes with `rekey`, here or in another process, and with the database itself."""
+    def _unlock(self, state: Row, latest: bool) -> Key:
+        """The key changes with `rekey`, here or in another process, and with the database itself.
+
+        Only a state that is known to be the `latest` may bring a retired key back into use.
+        """
         key = self._key
         if key is None or key.id != state["key_id"]:
             self.key_file = self._key_file(state["id"])
-            key = self._key = self.key_file.find(state["key_id"])
+            key = self._key = self.key_file.find(state["key_id"], retired_too=latest)
         return key
 
     def _key_file(self, gallery_id: str) -> KeyFile:
@@ -197,7 +200,8 @@ class Store:
                 identity = uuid.uuid4().hex
                 key = self._key_file(identity).add()
                 connection.execute(schema.gallery.insert(), {"id": identity, "key_id": key.id, "changes": 0})
-            self._unlock(self._state(connection))  # Without its key, a gallery is left as it was.
+            # Without its key, a gallery is left as it was.
+            self._unlock(self._state(connection), latest=True)
         if new and not self._named_key_file:
             logger.warning(
                 "Made the gallery %s. Its key is %s. Back up the key: without it the gallery cannot be read.",

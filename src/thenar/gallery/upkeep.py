@@ -1,5 +1,7 @@
 """Work on every row of a gallery: a new key, or mending what is damaged."""
 
+from pathlib import Path
+
 from thenar.gallery import log, schema, subjects
 from thenar.gallery.schema import samples, templates
 from thenar.gallery.store import Store, Transaction, logger
@@ -9,8 +11,8 @@ LARGE_ROWS = 8
 _UNDATED = "lost the last valid day, and counts as expired until it is set again"
 
 
-def rekey(store: Store) -> bool:
-    """Seal everything anew in one transaction, and say whether the old key is gone from the key file.
+def rekey(store: Store) -> Path | None:
+    """Seal everything anew in one transaction. Returns where the old key went, if it left the key file.
 
     The file gets the new key before that transaction, and loses the old one only after it.
     """
@@ -26,18 +28,17 @@ def rekey(store: Store) -> bool:
                         new.reseal(table, row, content)
         old.connection.execute(schema.gallery.update(), {"key_id": new.key.id})
         log.record(new, "rekey", None)
-        final = store.database.make_final(old.connection)
-    if final:
-        store.key_file.erase_before(new.key)
+    keys = store.key_file
+    try:
+        keys.retire_before(new.key)
+        reason = "a copy of the gallery in another place may need it"
+    except OSError as error:
+        reason = f"it cannot be moved to {keys.retired}: {error.strerror}"
     store.database.wipe_journal()
-    kept = store.key_file.holds(old.key.id)
-    if kept:
-        logger.warning(
-            "The old key stays in %s, because %s. Delete its lines once nothing does.",
-            store.key_file.path,
-            "a copy of the gallery in another place may need it" if final else "a standby server may need it",
-        )
-    return not kept
+    if not keys.holds(old.key.id):
+        return keys.retired
+    logger.warning("The old key stays in %s, because %s.", keys.path, reason)
+    return None
 
 
 def repair(transaction: Transaction) -> dict[str, str]:

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from PIL import Image
 
-from thenar import comparison
+from thenar import UnusableImage, comparison
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +24,37 @@ def test_a_new_version_rebuilds_templates_from_samples(club, location, opened, h
     assert sql("SELECT subject FROM templates WHERE recipe = 'default next'") == [("member-0",)]
     assert upgraded.identify(hand(2, 1)).subject == "member-2"
     assert sql("SELECT DISTINCT recipe FROM templates") == [("default next",)]
+
+
+def test_a_sample_that_a_new_version_refuses_is_kept_and_reported(
+    club, location, opened, hand, monkeypatch, refused, caplog
+):
+    club.enroll("member-1", hand(1, 1))
+    kind, extract = type(club.method()), type(club.method()).extract
+
+    def stricter(method, sample):
+        if any(np.array_equal(sample.pixels, hand(person)) for person in (0, 1)):
+            raise UnusableImage("too_blurred", "The image is too blurred.")
+        return extract(method, sample)
+
+    with monkeypatch.context() as release:
+        release.setattr(kind, "version", "next")
+        release.setattr(kind, "extract", stricter)
+        upgraded = opened(location)
+        assert upgraded.identify(hand(1, 2)).subject == "member-1"
+        assert "'member-0'" in caplog.text
+        logged = {event.subject for event in upgraded.log() if event.outcome == "unusable_sample"}
+        assert logged == {"member-0", "member-1"}
+        told = {name: "must enrol again" in text for name, text in upgraded.repair().items()}
+        assert told == {"member-0": True, "member-1": False}
+        with refused("no_references"):
+            upgraded.verify("member-0", hand(0, 1))
+        assert not upgraded.verify("member-0", hand(0, 1), terminal="door")
+        assert "cannot use any" in upgraded.enroll_many({"member-0": hand(0, 2)})[0].refusal.message
+        upgraded.enroll("member-0", hand(0, 2), further_hand=True)
+        assert upgraded.verify("member-0", hand(0, 1))
+    assert opened(location).repair() == {}
+    assert club.subject("member-0").samples == 2
 
 
 def test_a_published_method_decides_only_once_calibrated(club, location, opened, hand, site, sql, refused):

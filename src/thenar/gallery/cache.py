@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from thenar import workers
 from thenar.errors import UnusableImage
-from thenar.gallery import packing, references
+from thenar.gallery import log, packing, references
 from thenar.gallery.methods import recipe
 from thenar.gallery.schema import samples, templates
-from thenar.gallery.store import Row, Store, Transaction
+from thenar.gallery.store import Row, Store, Transaction, logger
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 
@@ -91,6 +91,25 @@ def rebuild(store: Store, method: Method, subject: str | None = None, pool: Exec
                     transaction.connection.execute(update, {**now, "sealed": b""})
                 else:
                     transaction.reseal(templates, {"id": number}, template, **identity, **now)
+            for name in sorted({identity["subject"] for _, identity, template in some if template == b""}):
+                log.record(transaction, "rebuild", None, name, "unusable_sample", trait=method.trait)
+                logger.warning(
+                    "The method cannot use a sample of %r, which stays stored. "
+                    "`thenar repair` lists who must enrol again.",
+                    name,
+                )
+
+
+def unusable(transaction: Transaction) -> dict[str, str]:
+    """What to tell of each subject with a sample that the gallery's method refuses."""
+    refused, served = set(), set()
+    for row in transaction.scan(templates):
+        (served if transaction.open(templates, row) else refused).add((row["subject"], row["trait"]))
+    some = {name: "has a sample that the method cannot use" for name, _ in sorted(refused & served)}
+    return some | {
+        name: f"has no {trait} sample that the method can use, and must enrol again with --further-hand"
+        for name, trait in sorted(refused - served)
+    }
 
 
 def _stored(store: Store, numbers: list[int]) -> Iterator[tuple[int, Row, bytes | None]]:

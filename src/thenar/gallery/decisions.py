@@ -184,8 +184,7 @@ class Decider:
                 enrolled = cache.of_subject(transaction, method, name)
             except GalleryError as fault:
                 return method, {}, fault
-        unusable = f"The gallery's method cannot use any sample of {name!r}. Enrol them again."
-        return method, enrolled, None if enrolled else GalleryError("no_references", unusable)
+        return method, enrolled, None if enrolled else references.none_usable(name)
 
 
 def _bar(transaction: Transaction, name: str | None, sample: int | None) -> Reason | None:

@@ -146,18 +146,21 @@ class Enroller:
             if not known and not refused:
                 raise UsageError("no_images", f"There is no image to enrol {name!r} with.")
             return [], refused
+        mismatch = UsageError("mismatch", f"The image does not match {name!r}. {_FURTHER_HAND}")
         if self._options.further_hand:
             alike, others = selection.ranked(self._judge, offers)
             # The others go ahead of the spares, so that many shots of one hand cannot crowd out the other.
             kept, strangers = [alike[0], *others, *alike[1:]], list[Offer]()
         elif subjects.find(transaction, name):
-            kept, strangers = selection.matching(self._judge, offers, self._witnesses(transaction, name))
+            witnesses = self._witnesses(transaction, name)
+            if known and not witnesses:
+                mismatch = UsageError("mismatch", references.none_usable(name).message)
+            kept, strangers = selection.matching(self._judge, offers, witnesses)
             room = max(0, room - len(known))
         else:
             kept, strangers = selection.ranked(self._judge, offers)
             if len(kept) <= len(strangers):
                 raise UsageError("images_differ", f"The images for {name!r} do not match. {_FURTHER_HAND}")
-        mismatch = UsageError("mismatch", f"The image does not match {name!r}. {_FURTHER_HAND}")
         full = UsageError("enough_references", f"{name!r} has {MAX_REFERENCES} references, which is enough.")
         passed_over = [*((o.label, mismatch) for o in strangers), *((o.label, full) for o in kept[room:])]
         return kept[:room], [*passed_over, *refused]

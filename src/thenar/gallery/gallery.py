@@ -201,11 +201,15 @@ class Gallery(Records):
         self._rebuild()
 
     def repair(self) -> dict[str, str]:
-        """Mend damaged rows as far as the samples allow. Returns what became of each subject concerned."""
+        """Mend damaged rows as far as the samples allow. Returns what became of each subject concerned.
+
+        It also names those with a sample that the method refuses. Such a sample is kept.
+        """
         with self._store.writing() as transaction:
             done = upkeep.repair(transaction)
         self._rebuild()
-        return done
+        with self._store.reading() as transaction:
+            return cache.unusable(transaction) | done
 
     def warm(self) -> None:
         """Load the indexes and compile the matchers, so that the first request is as fast as any."""

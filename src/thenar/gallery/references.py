@@ -24,6 +24,14 @@ def erase(transaction: Transaction, *, subject: str | None) -> None:
     transaction.delete(samples, **equal)
 
 
+def none_usable(subject: str) -> GalleryError:
+    return GalleryError(
+        "no_references",
+        f"The gallery's method cannot use any sample of {subject!r}. "
+        "Check who they are, and enrol them again as a further hand (--further-hand).",
+    )
+
+
 def damaged(subject: str) -> GalleryError:
     return GalleryError(
         "damaged", f"The record of {subject!r} is damaged or was altered. Run `thenar repair`."

@@ -10,6 +10,7 @@ const OUTCOMES = {
   locked: ["Locked", "warn"],
   damaged: ["Damaged record", "warn"],
   no_references: ["No usable sample", "warn"],
+  unusable_sample: ["Unusable sample", "warn"],
   done: ["Done"],
 };
 

@@ -107,6 +107,15 @@ def test_score_gives_the_numbers_of_compare_and_none_for_an_unusable_image(crops
     np.testing.assert_array_equal(matrix, [[expected], [np.nan]])
 
 
+@pytest.mark.parametrize("method", ["default", "radon"])
+def test_templates_that_do_not_fit_are_refused(crops, method):
+    image = crops / "member-0/1.png"
+    (made,) = evaluation.templates([image], trait="vein-crop")
+    earlier = thenar.Template({key: code[1:] for key, code in made.arrays.items()})
+    with pytest.raises(UsageError, match="Make them again"):
+        evaluation.score_matrix([earlier], [image], trait="vein-crop", method=method)
+
+
 def test_score_fits_a_method_that_needs_it_and_says_so(crops, tmp_path, capsys):
     command = ["score", str(crops), str(crops), "--trait", "palm-crop", "--method", "eigen"]
     assert main([*command, "--out", str(tmp_path / "scores.csv")]) == 0

@@ -56,13 +56,22 @@ def score_matrix(
     """
     matcher = resolve(method, trait)
 
-    def extracted(side: Iterable[ImageLike | Extracted]) -> list[Extracted]:
-        items = _several(side)
+    def extracted(items: list[ImageLike | Extracted]) -> list[Extracted]:
         new = batch.extract_all(matcher, (i for i in items if not isinstance(i, Extracted)), dpi, pool)
         return [item if isinstance(item, Extracted) else next(new) for item in items]
 
-    rows, columns = extracted(references), extracted(probes)
-    scores = list(score_each(fitted_without_labels(matcher, rows), rows, columns, pool))
+    sides = _several(references), _several(probes)
+    rows, columns = map(extracted, sides)
+    try:
+        scores = list(score_each(fitted_without_labels(matcher, rows), rows, columns, pool))
+    except (KeyError, ValueError) as error:
+        if isinstance(matcher, _Adapted) or not any(map(usable, sides)):
+            raise
+        raise UsageError(
+            "wrong_template",
+            f"The templates do not fit {matcher.name} on {trait}. They were made for another method or trait, "
+            "or by an earlier release. Make them again from the images.",
+        ) from error
     return np.array(scores).reshape(len(rows), len(columns))
 
 

@@ -88,7 +88,14 @@ WRINKLES = lines.Settings(
     short_reach=4,
     poses=_poses((0, -5, 5, -10, 10), (1, 0.92, 1.09, 0.85, 1.18)),
 )
-FINGER_CREASES = lines.Settings(blocks=(12, 4), guesses=2, reach=5, poses=_poses((0, -3, 3), (1, 0.95, 1.05)))
+# Fingers are enlarged so much that specks of dirt reach the coarse grid.
+FINGER_CREASES = lines.Settings(
+    blocks=(15, 5),
+    guesses=2,
+    reach=6,
+    poses=_poses((0, -3, 3), (1, 0.95, 1.05)),
+    dirt=lines.Dirt(coarse_agreement=0.35),
+)
 SOLE = lines.Settings(
     blocks=(13, 5), wavelengths=(8, 14, 26), reach=4, short_reach=4, poses=_poses((0, -3, 3), (1, 0.96, 1.04))
 )
@@ -121,7 +128,7 @@ RECIPES = {
             Source("lines", _hand_lines(PALM, Frame(1.25, 1.15, 0.1)), ("palm",), 0.7, leads_search=True),
             Source("wrinkles", _hand_lines(WRINKLES), ("palm",), leads_search=True),
             Source("pigment", _hand_lines(WRINKLES, by_pigment=True), ("palm",), 0.7),
-            Source("creases", _hand_lines(FINGER_CREASES, Frame(1.2, 1, -0.1)), FINGERS, 0.5),
+            Source("creases", _hand_lines(FINGER_CREASES, Frame(1.05, 1, -0.02)), FINGERS, 0.5),
             Source("geometry", Geometry(), ("hand",), 0.3),
             Source("ridges", Ridges(ridges.FINGERTIP, (130, 500)), _FINGERTIPS, 0.7),
         ),

@@ -74,10 +74,10 @@ VEINS = lines.Settings(
     reach=10,
     poses=_poses((0, -7, 7, -14, 14), (1, 0.9, 1.11)) + _poses((0, -8, 8), (0.81, 1.23, 0.73, 1.37)),
     short_reach=6,
-    dirt=lines.Dirt(0.45, 0.15),
+    dirt=lines.Dirt(0.6, 0.15),
 )
 WHOLE_HAND_VEINS = replace(VEINS, guesses=2, dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3))
-PALM_CROP = lines.Settings(short_reach=2, dirt=lines.Dirt(0.25, 0.03))
+PALM_CROP = lines.Settings(short_reach=2, dirt=lines.Dirt(0.5, 0.03))
 # The main creases survive blur. The fine wrinkles survive a cupped palm, and differ more between people.
 PALM = lines.Settings(guesses=3, reach=6, short_reach=4, poses=_poses((0, -7, 7), (1, 0.9, 1.11)))
 WRINKLES = lines.Settings(

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from thenar import synthetic
 from thenar.errors import GalleryError, UsageError
-from thenar.gallery import archive
+from thenar.gallery import archive, packing, schema
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("[0-9]*"))
 
@@ -121,7 +122,12 @@ def test_what_a_release_stored_still_opens(release, opened, tmp_path):
         assert gallery.identify(folder / "member-0.png", trait="vein-crop").subject == "member-0"
         assert not gallery.verify("mëmber-1", folder / "member-0.png", trait="vein-crop")
         assert [key.role for key in gallery.keys.list()] == ["terminal"]
+        assert not gallery.identify(synthetic.capture("vein-crop", 2).png(), terminal="door")
         assert gallery.repair() == {}
+        with gallery._store.reading() as transaction:
+            for row in transaction.scan(schema.samples):
+                sample = packing.unpack(transaction.open(schema.samples, row))
+                assert packing.digest(sample, row["subject"]) == row["digest"], "every pixel is as enrolled"
 
 
 def test_a_key_that_a_backup_knows_as_revoked_is_revoked(club, sql, tmp_path, cheap_passphrases):

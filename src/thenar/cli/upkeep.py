@@ -61,8 +61,8 @@ def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     text = f"The new key is in {gallery.key_file}. Back it up: earlier copies no longer open the gallery."
     if retired:
         text += (
-            f"\nThe old key is in {retired}. Deleting that file makes earlier copies and snapshots of the "
-            "database unreadable for good."
+            f"\nThe old key is in {retired}. Earlier copies and snapshots of the database need that file: "
+            "back it up too, or delete it to make them unreadable for good."
         )
     report({"key_file": gallery.key_file, "retired_file": retired}, text, as_json)
 

@@ -183,8 +183,8 @@ def test_dark_hair_hides_no_veins():
 def test_blurred_fingers_are_no_evidence():
     capture = synthetic.capture("hand", 0, 1, dpi=100)
     blurred = registry.get_method("hand").extract(images.load(cv2.GaussianBlur(capture.pixels, (0, 0), 5)))
-    assert "right/middle/creases" in template("hand", 0, 1, dpi=100).arrays
-    assert "right/middle/creases" not in blurred.arrays
+    assert "right/middle/folds" in template("hand", 0, 1, dpi=100).arrays
+    assert "right/middle/folds" not in blurred.arrays
 
 
 def test_a_site_calibration_keeps_its_promise_and_never_has_a_bolder_tail():
@@ -197,6 +197,12 @@ def test_a_site_calibration_keeps_its_promise_and_never_has_a_bolder_tail():
     assert fitted.calibration.slope <= method.calibration.slope
     with pytest.raises(UsageError, match="not default"):
         registry.get_method("vein-crop", model=fitted.model)
+
+
+def test_a_cue_that_a_site_never_calibrated_still_counts():
+    method, pair = registry.get_method("hand"), (template("hand", 0), template("hand", 0, 1))
+    older = method.with_arrays({"correlation": np.array([0.5])})
+    assert older.shares(*pair).keys() == method.shares(*pair).keys()
 
 
 @pytest.mark.parametrize("data", [b"", b"PK\x03\x04", b"[]\n", b'[{},[["a","|O",[1]]]]\n' + bytes(64)])

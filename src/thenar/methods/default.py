@@ -153,7 +153,8 @@ class Default(Method):
 
     @property
     def _constants(self) -> Arrays:
-        return self.model.arrays if self.model else _shipped(self.trait)
+        """A site's own, and the shipped ones for any cue that is newer than its calibration."""
+        return {**_shipped(self.trait), **(self.model.arrays if self.model else {})}
 
 
 class RidgesOnly(Default):

@@ -23,6 +23,7 @@ class Source:
     """One cue on one or more regions, which share a calibration."""
 
     name: str
+    """Also names its calibration, so a change that raises strangers' similarities needs a new name."""
     cue: Cue
     regions: tuple[str, ...]
     weight: float = 1
@@ -74,7 +75,7 @@ VEINS = lines.Settings(
     reach=10,
     poses=_poses((0, -7, 7, -14, 14), (1, 0.9, 1.11)) + _poses((0, -8, 8), (0.81, 1.23, 0.73, 1.37)),
     short_reach=6,
-    dirt=lines.Dirt(0.6, 0.15),
+    dirt=lines.Dirt(0.5, 0.15),
 )
 WHOLE_HAND_VEINS = replace(VEINS, guesses=2, dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3))
 PALM_CROP = lines.Settings(short_reach=2, dirt=lines.Dirt(0.5, 0.03))
@@ -128,7 +129,7 @@ RECIPES = {
             Source("lines", _hand_lines(PALM, Frame(1.25, 1.15, 0.1)), ("palm",), 0.7, leads_search=True),
             Source("wrinkles", _hand_lines(WRINKLES), ("palm",), leads_search=True),
             Source("pigment", _hand_lines(WRINKLES, by_pigment=True), ("palm",), 0.7),
-            Source("creases", _hand_lines(FINGER_CREASES, Frame(1.05, 1, -0.02)), FINGERS, 0.5),
+            Source("folds", _hand_lines(FINGER_CREASES, Frame(1.05, 1, -0.02)), FINGERS, 0.5),
             Source("geometry", Geometry(), ("hand",), 0.3),
             Source("ridges", Ridges(ridges.FINGERTIP, (130, 500)), _FINGERTIPS, 0.7),
         ),

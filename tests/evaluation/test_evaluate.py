@@ -112,8 +112,10 @@ def test_templates_that_do_not_fit_are_refused(crops, method):
     image = crops / "member-0/1.png"
     (made,) = evaluation.templates([image], trait="vein-crop")
     earlier = thenar.Template({key: code[1:] for key, code in made.arrays.items()})
-    with pytest.raises(UsageError, match="Make them again"):
-        evaluation.score_matrix([earlier], [image], trait="vein-crop", method=method)
+    renamed = thenar.Template({f"{key}-of-old": code for key, code in made.arrays.items()})
+    for reference, probe in [(earlier, image), (renamed, renamed)]:
+        with pytest.raises(UsageError, match="Make them again"):
+            evaluation.score_matrix([reference], [probe], trait="vein-crop", method=method)
 
 
 def test_score_fits_a_method_that_needs_it_and_says_so(crops, tmp_path, capsys):

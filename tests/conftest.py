@@ -49,7 +49,7 @@ def eventually():
 def private_home(tmp_path_factory, monkeypatch):
     """No test may touch the developer's own gallery or keys."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("THENAR_GALLERY", "THENAR_KEY_FILE"):
+    for name in ("THENAR_GALLERY", "THENAR_KEY_FILE", "THENAR_PASSPHRASE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))

@@ -102,7 +102,7 @@ def rebuild(store: Store, method: Method, subject: str | None = None, pool: Exec
 
 def unusable(transaction: Transaction) -> dict[str, str]:
     """What to tell of each subject with a sample that the gallery's method refuses."""
-    refused, served = set(), set()
+    refused, served = set[tuple[str, str]](), set[tuple[str, str]]()
     for row in transaction.scan(templates):
         (served if transaction.open(templates, row) else refused).add((row["subject"], row["trait"]))
     some = {name: "has a sample that the method cannot use" for name, _ in sorted(refused & served)}

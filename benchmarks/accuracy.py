@@ -9,7 +9,7 @@ from benchmarks.harness import Figure, error_curve, turned
 from thenar import batch, datasets, images, score_matrix, templates
 from thenar.anatomy.feet import find_feet
 from thenar.methods.default import Default
-from thenar.methods.templates import Model, Template
+from thenar.methods.templates import Template
 from thenar.scoring.decision import threshold
 
 SETS = {  # trait, and the target for the EER in percent
@@ -85,10 +85,9 @@ def _left_out(name: str, of: Labelled) -> Iterator[Figure]:
     for half in (0, 1):
         fit = [at for at in np.flatnonzero(halves == half) if isinstance(of.templates[at], Template)]
         constants = method.fit_constants([of.templates[at] for at in fit], of.subjects[fit], 1)
-        model = Model(method.name, of.trait, method.version, {"correlation": np.zeros(1), **constants})
         known, asked = (side[halves[side] != half] for side in (of.known, of.asked))
         strangers.append(
-            of.pairs(known, asked, of.templates, method.with_model(model))[~of.same(known, asked)]
+            of.pairs(known, asked, of.templates, method.with_arrays(constants))[~of.same(known, asked)]
         )
     scores = np.concatenate(strangers)
     for score, least, most in ((2, 0.25, 2), (3, 0.25, 2), (4, None, 3)):

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -146,3 +147,9 @@ def test_ctrl_c_is_not_lost_in_a_finaliser_or_an_import(tmp_path, place):
         [sys.executable, "-c", SWALLOWING.format(place)], capture_output=True, cwd=tmp_path, timeout=60
     )
     assert (result.returncode, result.stderr) == (2, b"Error: Interrupted.\n")
+
+
+def test_the_version_is_no_verdict(capsys):
+    assert main(["--version"]) == 0
+    assert re.fullmatch(r"thenar \d+\.\d+\.\d+\n", capsys.readouterr().out)
+    assert main(["--version", "verify", "member-0", "hand.png"]) == 2

@@ -35,6 +35,23 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print("thenar", metadata.version("thenar"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the release.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Options that come before any command."""
+
+
 class Status(enum.IntEnum):
     DONE = 0
     REJECTED = 1

@@ -64,10 +64,8 @@ def score_matrix(
     rows, columns = map(extracted, sides)
     try:
         scores = list(score_each(fitted_without_labels(matcher, rows), rows, columns, pool))
-    except (KeyError, ValueError, RuntimeError) as error:
-        # Within a generator, a search that finds no cue for a code ends as a RuntimeError.
-        other = isinstance(error, RuntimeError) and not isinstance(error.__cause__, StopIteration)
-        if other or isinstance(matcher, _Adapted) or not any(map(usable, sides)):
+    except (KeyError, ValueError) as error:
+        if isinstance(matcher, _Adapted) or not any(map(usable, sides)):
             raise
         raise UsageError(
             "wrong_template",

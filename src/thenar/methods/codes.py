@@ -57,7 +57,7 @@ def of_finger(templates: Sequence[Template], finger: str) -> list[Template]:
 
 
 def source_of(key: str, sources: Sequence[Source]) -> Source:
-    return next(source for source in sources if key.endswith(f"/{source.name}"))
+    return {source.name: source for source in sources}[key.rpartition("/")[2]]
 
 
 def title(key: str) -> str:

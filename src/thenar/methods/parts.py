@@ -49,9 +49,8 @@ class Found:
     def corners(self, region: str, frame: Frame) -> Points:
         """Where a patch lies in the image, as `lines.encode` takes it."""
         top_left, top_right, _, bottom_left = regions.corners(frame.around(self.body.regions[region]))
-        return np.divide(
-            np.array([top_left, bottom_left, top_right])[:, ::-1] + 0.5, self.sample.pixels.shape[:2]
-        )
+        places = np.array([top_left, bottom_left, top_right])[:, ::-1] + 0.5
+        return np.asarray(places / self.sample.pixels.shape[:2], np.float64)
 
     def pigment(self, region: str, shape: tuple[int, int], frame: Frame = AS_FOUND) -> Floats | None:
         return regions.cut_pigment(self.sample, frame.around(self.body.regions[region]), shape)

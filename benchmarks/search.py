@@ -12,8 +12,10 @@ import psutil
 
 from benchmarks.harness import Figure, seconds
 from thenar import batch, datasets, images, lanes
+from thenar.cues.lines.settings import HEADER
 from thenar.cues.short import PIECE_WORDS
 from thenar.jit import kernel
+from thenar.methods import codes
 from thenar.methods.default import Default
 from thenar.methods.evidence import Lines
 from thenar.methods.templates import Template
@@ -139,9 +141,7 @@ def _distractors(method: Default, real: list[Template]) -> Iterator[Template]:
     """Each line code is quilted from quarters of four real ones. Other codes are reused as they are."""
     chance = np.random.default_rng(0)
     keys = {key for template in real for key in template.arrays}
-    cues = {
-        key: source.cue for key in keys for source in method.recipe.sources if key.endswith(f"/{source.name}")
-    }
+    cues = {key: codes.source_of(key, method.recipe.sources).cue for key in keys}
     stock = {
         key: np.array([template.arrays[key] for template in real if key in template.arrays])
         for key, cue in cues.items()
@@ -161,7 +161,7 @@ def _quarters(cells: tuple[int, int], chance: np.random.Generator) -> np.ndarray
     row, column = (round(length / 2 * chance.uniform(0.3, 0.7)) for length in cells)
     down, across = np.indices((cells[0] // 2, cells[1] // 2))
     coarse = 2 * (down >= row) + (across >= column)
-    donors = np.concatenate([[0], coarse.ravel(), coarse.repeat(2, 0).repeat(2, 1).ravel()])
+    donors = np.concatenate([[0] * HEADER, coarse.ravel(), coarse.repeat(2, 0).repeat(2, 1).ravel()])
     return donors * len(donors) + np.arange(len(donors))
 
 

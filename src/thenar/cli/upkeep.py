@@ -111,9 +111,8 @@ def _passphrase(*, twice: bool) -> str:
         return given
     if sys.stdin.isatty():
         return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
-    if (
-        piped := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")
-    ):  # As Windows saves and pipes text.
+    # Windows adds a byte order mark and a carriage return to the text that it pipes.
+    if piped := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n"):
         return piped
     raise UsageError(
         "no_passphrase", "Type the passphrase at a terminal, pipe it in, or set THENAR_PASSPHRASE."

@@ -18,8 +18,6 @@ from thenar.server.webhook import Webhook
 Result = TypeVar("Result")
 
 _QUERY_THREADS = 4
-_SPARE_MATCHING_THREADS = 1
-"""Keeps the cores busy while a decision waits for its line in the log to reach the disk."""
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +41,7 @@ class Service:
         self._decoding = Decoding(self.limits)
         self.metrics = Metrics(lambda: self.admission.requests)
         # Not `workers.threads`, on which the gallery's searches run: a task must not wait on its own pool.
-        self._matching = ThreadPoolExecutor(workers.CORES + _SPARE_MATCHING_THREADS, "thenar-match")
+        self._matching = ThreadPoolExecutor(workers.CORES, "thenar-match")
         self._queries = ThreadPoolExecutor(_QUERY_THREADS, "thenar-query")
 
     def warm(self) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Executor
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Index:
         self._method, self._pool = method, pool
         self._shards: list[PlacedShard] = []
         self._homes: dict[int, PlacedShard] = {}
+        self._tickets = count()
 
     def __len__(self) -> int:
         return len(self._homes)
@@ -113,7 +114,8 @@ class Index:
         return next(shard for shard in self._shards if shard.size < CAPACITY)
 
     def _probe(self, template: Template, top: int, shortlist: int) -> Probe:
-        return Probe(template, self._method.queries(template) if len(self) > SMALL else {}, top, shortlist)
+        queries = self._method.queries(template) if len(self) > SMALL else {}
+        return Probe(template, queries, top, shortlist, next(self._tickets))
 
     def _search(self, probes: list[Probe]) -> list[list[Hit]]:
         _require_whole(self._shards)

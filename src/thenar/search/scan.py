@@ -32,9 +32,20 @@ class ShortCodes:
             raise ValueError("The query is for other short codes.")
         filled = self._filled[: len(totals)]
         if filled.any():
-            distances = scan(self._words[: -(-len(filled) // _LANES)], query)[: len(filled)][filled]
-            own = totals[: len(filled)]
-            own[filled] = np.nan_to_num(own[filled]) + (distances.mean(dtype=np.float32) - distances)
+            _add_nearness(scan(self._words[: -(-len(filled) // _LANES)], query), filled, totals)
+
+
+@kernel
+def _add_nearness(
+    distances: NDArray[np.uint16], filled: NDArray[np.bool_], totals: NDArray[np.float32]
+) -> None:
+    """A kernel, so that the shards of one search do not queue for the interpreter lock."""
+    total = count = 0
+    for slot in range(len(filled)):
+        total, count = total + distances[slot] * filled[slot], count + filled[slot]
+    for slot in range(len(filled)):
+        if filled[slot]:
+            totals[slot] = (0 if np.isnan(totals[slot]) else totals[slot]) + total / count - distances[slot]
 
 
 @kernel

@@ -25,6 +25,8 @@ class Probe(NamedTuple):
     top: int
     shortlist: int
     """How many templates of each shard the scan of short codes passes on."""
+    ticket: int
+    """The same for every pass of one search, so that a later pass need not scan again."""
 
 
 class Shard:
@@ -35,6 +37,7 @@ class Shard:
         self._keys: list[int] = []
         self._templates: list[bytes] = []  # as objects, a crop's template takes a fifth more memory
         self._short: dict[str, ShortCodes] = {}
+        self._scanned: tuple[int, NDArray[np.float32]] | None = None
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -75,12 +78,18 @@ class Shard:
     def search(self, probe: Probe) -> list[Hit]:
         """The best keys with their scores from the full comparison. The stages before it only leave out."""
         finalists = probe.shortlist // _SCREENED + probe.top
-        slots = _best(self.closeness(probe.queries), max(probe.shortlist, finalists))
-        rough = self._method.screen(self._at(slots), probe.template) if len(slots) > finalists else None
-        slots = slots if rough is None else slots[_best(rough, finalists)]
+        scanned = self._scanned
+        if scanned is None or scanned[0] != probe.ticket:
+            scanned = self._scanned = probe.ticket, self.closeness(probe.queries)
+        slots = _best(scanned[1], max(probe.shortlist, finalists))
         if not len(slots):
             return []
-        scores = self._method.compare(self._at(slots), [probe.template])[:, 0]
+        templates = self._at(slots)
+        rough = self._method.screen(templates, probe.template) if len(slots) > finalists else None
+        if rough is not None:
+            kept = _best(rough, finalists)
+            slots, templates = slots[kept], [templates[row] for row in kept]
+        scores = self._method.compare(templates, [probe.template])[:, 0]
         return [(self._keys[slots[row]], float(scores[row])) for row in _best(scores, probe.top)]
 
     def closeness(self, queries: Mapping[str, Query]) -> NDArray[np.float32]:

@@ -73,7 +73,7 @@ def options(command):
 
 def check_usage(command, words):
     words = list(words)
-    while hasattr(command, "commands") and words and words[0] not in ("COMMAND", "--help"):
+    while hasattr(command, "commands") and words and words[0] not in ("COMMAND", "--help", "--version"):
         command = command.commands[words.pop(0)]
     assert set(re.findall(r"--[a-z][a-z-]*", " ".join(words))) <= options(command), words
 

@@ -101,16 +101,18 @@ def test_what_is_not_skin_is_refused(trait, name):
         registry.get_method(trait).extract(images.load(patterns()[name].clip(0, 255).astype(np.uint8)))
 
 
+def specks(chance, shape, count, radius):
+    layer = np.zeros(shape, np.float32)
+    for speck in chance.integers(0, shape[::-1], (count, 2)):
+        cv2.circle(layer, speck.tolist(), radius, 1, -1)
+    return layer
+
+
 def spoilers():
     chance = np.random.default_rng(3)
     down, across = np.indices((256, 256))
     outside = np.hypot((across - 128) / 120, (down - 128) / 150) > 1
-    dust = np.zeros((256, 256), np.float32)
-    for speck in chance.integers(0, 256, (20, 2)):
-        cv2.circle(dust, speck.tolist(), 3, 1, -1)
-    filth = np.zeros((256, 256), np.float32)
-    for speck in chance.integers(0, 256, (150, 2)):
-        cv2.circle(filth, speck.tolist(), 3, 1, -1)
+    dust, filth = (specks(chance, (256, 256), count, 3) for count in (20, 150))
     scratches = np.zeros((256, 256), np.float32)
     for start in chance.integers(0, 256, (30, 2)):
         cv2.line(scratches, start.tolist(), (start + chance.integers(-70, 70, 2)).tolist(), 1, 2)
@@ -146,10 +148,8 @@ def test_a_filthy_glass_makes_no_match(trait, dpi):
     method = registry.get_method(trait)
     captures = [synthetic.capture(trait, person, 0, dpi=dpi, angle=0) for person in range(6)]
     height, width = captures[0].pixels.shape[:2]
-    chance, specks = np.random.default_rng(6), np.zeros((height, width), np.float32)
-    for speck in chance.integers(0, (width, height), (height * width // 150, 2)):
-        cv2.circle(specks, speck.tolist(), 2, 1, -1)
-    shade = 1 - 0.35 * cv2.GaussianBlur(specks, (0, 0), 0.7)
+    dirt = specks(np.random.default_rng(6), (height, width), height * width // 150, 2)
+    shade = 1 - 0.35 * cv2.GaussianBlur(dirt, (0, 0), 0.7)
     filthy = [
         method.extract(images.load((capture.pixels.T * shade.T).T.astype(np.uint8), capture.dpi))
         for capture in captures

@@ -11,14 +11,15 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Figure, seconds
-from thenar import batch, datasets, images, lanes
+from thenar import batch, datasets, images
 from thenar.cues.lines.settings import HEADER
 from thenar.cues.short import PIECE_WORDS
-from thenar.jit import kernel
 from thenar.methods import codes
 from thenar.methods.default import Default
 from thenar.methods.evidence import Lines
 from thenar.methods.templates import Template
+from thenar.runtime import lanes
+from thenar.runtime.jit import kernel
 from thenar.scoring.decision import DEFAULT_FAR, threshold
 from thenar.search import Index
 from thenar.search.scan import scan

@@ -18,9 +18,10 @@ import httpx
 import psutil
 
 from benchmarks.harness import Figure
-from thenar import datasets, workers
+from thenar import datasets
 from thenar.errors import ThenarError
 from thenar.gallery import Gallery
+from thenar.runtime import workers
 
 CLIENTS = 32
 SUBJECTS = 100

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-STEP = "from thenar.jit import inline\n\n@inline\ndef step(x):\n    return x + {}\n"
-LOOP = "from step import step\nfrom thenar.jit import kernel\n\n@kernel\ndef loop(x):\n    return step(x)\n"
+STEP = "from thenar.runtime.jit import inline\n\n@inline\ndef step(x):\n    return x + {}\n"
+LOOP = "from step import step\nfrom thenar.runtime.jit import kernel\n\n@kernel\ndef loop(x):\n    return step(x)\n"
 
 
 @pytest.fixture

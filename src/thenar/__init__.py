@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from thenar import lazy
 from thenar.errors import GalleryError, ThenarError, UnusableImage, UsageError
+from thenar.runtime import lazy
 
 if TYPE_CHECKING:
     from thenar.comparison import compare

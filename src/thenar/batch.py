@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from thenar import images, workers
+from thenar import images
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.methods.base import Method, Scores
 from thenar.methods.templates import Template
+from thenar.runtime import workers
 
 _TILE = 256
 """Templates along each side of one task: enough to bury the overhead, few enough to stay in cache."""

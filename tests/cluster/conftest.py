@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from thenar import synthetic, workers
+from thenar import synthetic
+from thenar.workers import executor
 
 
 class Site:
@@ -64,7 +65,7 @@ def site(new_site):
 def pool(site, eventually):
     """A cluster with two workers, whatever the last test did to them."""
     site.staff(2)
-    with workers.executor(site.address) as cluster:
+    with executor(site.address) as cluster:
         eventually(lambda: cluster.width == 2)
         yield cluster
 

@@ -14,10 +14,12 @@ import httpx
 import pytest
 
 import thenar
-from thenar import batch, cli, cluster, images, registry, synthetic, workers
+from thenar import batch, cli, images, registry, synthetic
 from thenar.errors import GalleryError, ThenarError
 from thenar.gallery import Gallery
+from thenar.runtime import cluster, workers
 from thenar.search import Index, ShardLost, index
+from thenar.workers import executor
 
 TRAIT = "vein-crop"
 METHOD = registry.get_method(TRAIT)
@@ -202,7 +204,7 @@ def test_serve_keeps_its_index_on_the_workers_until_it_dies(site, pool, tmp_path
 def test_work_fails_without_the_scheduler_and_goes_on_when_it_is_back(new_site, monkeypatch, eventually):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     site = new_site()
-    with workers.executor(site.address) as pool:
+    with executor(site.address) as pool:
         waiting = pool.submit(abs, -1)
         site.kill(site.scheduler)
         with pytest.raises(workers.ClusterError):
@@ -231,12 +233,12 @@ def test_tls_follows_the_settings_of_dask(new_site, tmp_path, monkeypatch):
     site = new_site("tls", variables)
     site.staff(1)
     assert site.address.startswith("tls://")
-    with dask.config.set(ours), workers.executor(site.address) as pool:
+    with dask.config.set(ours), executor(site.address) as pool:
         assert pool.submit(abs, -1).result(60) == 1
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
     for wrong in ({}, settings("theirs")):
         refused = pytest.raises(workers.ClusterError, match="certificates")
-        with dask.config.set(wrong), refused, workers.executor(site.address):
+        with dask.config.set(wrong), refused, executor(site.address):
             pass
 
 
@@ -247,7 +249,7 @@ def test_a_failed_connection_leaves_no_thread_behind(protocol, monkeypatch):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"{protocol}://127.0.0.1:{ours.getsockname()[1]}"
-        with pytest.raises(workers.ClusterError), workers.executor(address):
+        with pytest.raises(workers.ClusterError), executor(address):
             pass
     assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - before}
 
@@ -258,14 +260,14 @@ def test_an_unreachable_scheduler_is_named(address, monkeypatch):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = address.format(port=ours.getsockname()[1])
-        with pytest.raises(ThenarError, match="scheduler") as caught, workers.executor(address):
+        with pytest.raises(ThenarError, match="scheduler") as caught, executor(address):
             pass
     assert repr(address) in caught.value.message
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "thenar.cluster")
-    monkeypatch.delattr(thenar, "cluster")
-    with pytest.raises(ThenarError, match=r"pip install '\.\[cluster\]'"), workers.executor("unused"):
+    monkeypatch.delitem(sys.modules, "thenar.runtime.cluster")
+    monkeypatch.delattr(thenar.runtime, "cluster")
+    with pytest.raises(ThenarError, match=r"pip install '\.\[cluster\]'"), executor("unused"):
         pass

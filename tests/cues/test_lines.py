@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenar import lanes
 from thenar.cues import lines
 from thenar.cues.lines import words
 from thenar.cues.lines.settings import CHANNELS, HEADER, VISIBLE
 from thenar.methods.recipes import FINGER_CREASES, PALM_CROP, SOLE, VEINS, WRINKLES
+from thenar.runtime import lanes
 
 STRANGERS_STAY_BELOW = 16
 MATES_STAY_ABOVE = 25

@@ -15,9 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from thenar import synthetic, workers
+from thenar import synthetic
 from thenar.errors import GalleryError
 from thenar.gallery import Gallery, archive, schema
+from thenar.runtime import workers
 
 KILLS = int(os.environ.get("THENAR_TEST_KILLS", 20))
 

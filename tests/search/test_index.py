@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenar import workers
+from thenar.runtime import workers
 from thenar.search import Index, index
 from thenar.search.shard import CAPACITY
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thenar import workers
 from thenar.cli.app import (
     DpiOption,
     GalleryMethodOption,
@@ -33,6 +32,7 @@ from thenar.cli.app import (
 )
 from thenar.errors import UnusableImage, UsageError
 from thenar.registry import get_method
+from thenar.workers import executor
 
 if TYPE_CHECKING:
     from thenar.gallery import Enrolment, Subject
@@ -85,7 +85,7 @@ def enroll(
         people.setdefault(entry.subject, []).append(entry.path)
     # A new gallery cannot tell the trait, so without one a wrong path is surely a mistake.
     with (
-        workers.executor(scheduler) as pool,
+        executor(scheduler) as pool,
         open_gallery(location, create=trait is not None, pool=pool) as gallery,
     ):
         expect_method(gallery, trait, method)
@@ -227,7 +227,7 @@ def duplicates(
     as_json: JsonOption = False,
 ) -> None:
     """List the subjects who seem to be enrolled twice."""
-    with workers.executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
+    with executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
         pairs = gallery.duplicates(
             trait=trait, far=far, progress=lambda steps: progress(steps, len(steps), "Searching")
         )

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar import workers
 from thenar.cli.app import (
     DpiOption,
     GalleryOption,
@@ -25,6 +24,7 @@ from thenar.cli.app import (
 )
 from thenar.errors import UsageError
 from thenar.registry import DEFAULT, get_method
+from thenar.workers import executor
 
 if TYPE_CHECKING:
     from thenar.methods.base import Method
@@ -68,7 +68,7 @@ def calibrate(
             raise UsageError(
                 "file_exists", f"{out} exists and is not a model. Choose another name."
             ) from error
-    with workers.executor(scheduler) as pool:
+    with executor(scheduler) as pool:
         model = calibrating.fit(datasets.read(dataset, pattern), trait, method, dpi, pool)
         if out:
             out.write_bytes(model.to_bytes())
@@ -95,7 +95,7 @@ def switch_method(
 ) -> None:
     """Show or switch the gallery's method. Nobody has to enrol again."""
     fitted = read_model(model)
-    with workers.executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
+    with executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
         if fitted:
             trait = trait or fitted.trait
             gallery.use_method(name or fitted.method, trait=trait, model=fitted)

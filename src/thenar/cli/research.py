@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar import registry, workers
+from thenar import registry
 from thenar.cli.app import (
     DpiOption,
     JsonOption,
@@ -22,6 +22,7 @@ from thenar.cli.app import (
     report,
 )
 from thenar.errors import UnusableImage, UsageError
+from thenar.workers import executor
 
 if TYPE_CHECKING:
     from thenar.evaluation.metrics import Pairs
@@ -53,7 +54,7 @@ def score(
         if not paths:
             raise UsageError("no_images", f"There are no images in {folder}.")
     images = list(dict.fromkeys(found[references] + found[probes]))
-    with files.replacing(out) as file, workers.executor(scheduler) as pool:
+    with files.replacing(out) as file, executor(scheduler) as pool:
         extracting = progress(batch.extract_all(matcher, images, dpi, pool), len(images), "Extracting")
         extracted = dict(zip(images, extracting, strict=True))
         refused = {path: item for path, item in extracted.items() if isinstance(item, UnusableImage)}
@@ -157,7 +158,7 @@ def evaluate(
                 rank=rank,
                 dpi=dpi,
                 export=export,
-                pool=stack.enter_context(workers.executor(scheduler)),
+                pool=stack.enter_context(executor(scheduler)),
                 progress=progress,
             )
         else:

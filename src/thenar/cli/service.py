@@ -60,11 +60,12 @@ def serve(
     if tls_key and not tls_cert:
         raise UsageError("usage", "--tls-key needs --tls-cert.")
     _require_extra()
-    from thenar import gallery, workers
+    from thenar import gallery
     from thenar.server.app import create_server
     from thenar.server.limits import MEGABYTE, Limits
     from thenar.server.service import Service
     from thenar.server.webhook import Webhook
+    from thenar.workers import executor
 
     logging.basicConfig(format="%(message)s")
     # It quotes the bytes of a form that it cannot read, and the client is told anyway.
@@ -72,7 +73,7 @@ def serve(
     threshold(far)
     door = Webhook(webhook, os.environ.get("THENAR_WEBHOOK_SECRET", "")) if webhook else None
     lockout = gallery.Limits(failures=lock_after, lock_seconds=lock_seconds)
-    with workers.executor(scheduler) as pool, gallery.Gallery(location, limits=lockout, pool=pool) as opened:
+    with executor(scheduler) as pool, gallery.Gallery(location, limits=lockout, pool=pool) as opened:
         service = Service(
             opened, far, Limits(upload_bytes=max_upload * MEGABYTE, requests=max_requests), door
         )

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from thenar import lazy
 from thenar.gallery.answers import Candidate, Identification, Verification
 from thenar.gallery.api_keys import ROLES, ApiKey
 from thenar.gallery.lockout import Limits, Slowed
 from thenar.gallery.log import Event, csv_lines
 from thenar.gallery.records import Records
 from thenar.gallery.subjects import Subject
+from thenar.runtime import lazy
 
 if TYPE_CHECKING:
     from thenar.gallery.duplicates import Duplicate

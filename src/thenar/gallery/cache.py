@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from thenar import workers
 from thenar.errors import UnusableImage
 from thenar.gallery import log, packing, references
 from thenar.gallery.methods import recipe
@@ -17,6 +16,7 @@ from thenar.gallery.schema import samples, templates
 from thenar.gallery.store import Row, Store, Transaction, logger
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
+from thenar.runtime import workers
 
 Result = TypeVar("Result")
 

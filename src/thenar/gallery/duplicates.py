@@ -5,9 +5,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from thenar import workers
 from thenar.gallery import live_index
 from thenar.gallery.store import Store
+from thenar.runtime import workers
 from thenar.scoring import decision
 
 DEFAULT_FALSE_ALARM_RATE = 0.01

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from thenar import batch, images, registry, workers
+from thenar import batch, images, registry
 from thenar.errors import GalleryError, ThenarError, UnusableImage, UsageError
 from thenar.gallery import cache, log, names, recipes, references, schema, selection, subjects
 from thenar.gallery.live_index import Indexes
@@ -16,6 +16,7 @@ from thenar.gallery.methods import Methods, recipe
 from thenar.gallery.selection import Application, Offer
 from thenar.gallery.store import Store, Transaction
 from thenar.methods.templates import Template
+from thenar.runtime import workers
 from thenar.scoring import decision
 
 MAX_REFERENCES = 10

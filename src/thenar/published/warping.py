@@ -3,7 +3,7 @@
 import numpy as np
 
 from thenar.images import Floats
-from thenar.jit import kernel
+from thenar.runtime.jit import kernel
 
 
 @kernel

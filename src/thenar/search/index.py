@@ -8,9 +8,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from thenar import workers
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
+from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold
 from thenar.search.placed import PlacedShard, ShardLost
 from thenar.search.shard import CAPACITY, Hit, Probe, ranked

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import TypeVar
 
-from thenar import workers
 from thenar.errors import GalleryError
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
+from thenar.runtime import workers
 from thenar.search.shard import Hit, Probe, Shard
 
 Result = TypeVar("Result")

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.short import PIECE_WORDS, Query, ShortCode
-from thenar.jit import kernel
-from thenar.lanes import cast, full, load, minimum, popcount, store
+from thenar.runtime.jit import kernel
+from thenar.runtime.lanes import cast, full, load, minimum, popcount, store
 
 _LANES = 32
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import BLOCK, CHANNELS
 from thenar.cues.lines.words import MARGIN, STRIDE, Cells, Words, agreement, position
-from thenar.jit import inline, kernel
-from thenar.lanes import cast, full, largest, load, maximum, store
+from thenar.runtime.jit import inline, kernel
+from thenar.runtime.lanes import cast, full, largest, load, maximum, store
 
 _WINDOW = 64  # a block's shifts: 8 x 8, from -4 to 3 cells
 _BIAS = 2048  # keeps every gain positive, so that lanes can widen without a sign

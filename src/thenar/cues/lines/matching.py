@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thenar.cues.lines import elastic, pose, unmoved, words
 from thenar.cues.lines.encoding import LineCode
 from thenar.cues.lines.settings import BLOCK, CELL, DOUBT, HEADER, REDUNDANCY, Dirt, Settings
-from thenar.jit import inline, kernel
+from thenar.runtime.jit import inline, kernel
 
 _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before and after the refit
 _LOOSE_STIFFNESS = 6

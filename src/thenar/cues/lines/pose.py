@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import BLOCK, Settings
 from thenar.cues.lines.words import MARGIN, STRIDE, Words, agreement, position
-from thenar.jit import inline, kernel
-from thenar.lanes import cast, full, largest, load, maximum, store, view
+from thenar.runtime.jit import inline, kernel
+from thenar.runtime.lanes import cast, full, largest, load, maximum, store, view
 
 _SIDE = BLOCK // 2
 _WIDTH = 32  # of a square table of shifts, so that a place in it fits ten bits

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thenar.cues.lines.elastic import centre_of
 from thenar.cues.lines.encoding import LineCode
 from thenar.cues.lines.settings import BLOCK, CHANNELS, CORNERS, HEADER, VISIBLE, Dirt
-from thenar.jit import inline, kernel
+from thenar.runtime.jit import inline, kernel
 
 _UNMOVED = 0.7  # fine cells
 _SIDE = BLOCK // 2  # coarse cells along a block

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import CHANNELS
-from thenar.jit import inline, kernel
-from thenar.lanes import cast, full, load, popcount, signed_shift, store, view
+from thenar.runtime.jit import inline, kernel
+from thenar.runtime.lanes import cast, full, load, popcount, signed_shift, store, view
 
 Words: TypeAlias = NDArray[np.uint64]
 """Shape (rows, STRIDE)."""

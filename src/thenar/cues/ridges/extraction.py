@@ -15,7 +15,7 @@ from thenar.cues.ridges.flow import PERIOD
 from thenar.cues.ridges.period import ridge_period
 from thenar.cues.ridges.points import BIFURCATION, ENDING, Minutiae
 from thenar.images import Floats, Mask
-from thenar.jit import kernel
+from thenar.runtime.jit import kernel
 
 _MAX_CELLS = 100_000
 """Square periods: a whole palm. A patch with more holds a finer pattern than skin, such as a halftone."""

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from thenar.images import Floats
-from thenar.jit import kernel
+from thenar.runtime.jit import kernel
 
 PERIOD = 6
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.ridges.codes import COS, QUALITY, RARITY, SIN, X, Y
 from thenar.images import Floats
-from thenar.jit import inline, kernel
+from thenar.runtime.jit import inline, kernel
 
 # Variances.
 _SHIFT = single(1)

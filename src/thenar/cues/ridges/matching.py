@@ -23,7 +23,7 @@ from thenar.cues.ridges.growth import grow
 from thenar.cues.ridges.seeds import shortlist, vote
 from thenar.cues.ridges.settings import Settings
 from thenar.images import Floats
-from thenar.jit import inline, kernel
+from thenar.runtime.jit import inline, kernel
 
 _RIVAL_SUPPORT = 0.7
 """A seed is grown only with this share of the best seed's support."""

@@ -4,11 +4,11 @@ import numpy as np
 from numpy import float32 as single
 from numpy.typing import NDArray
 
-from thenar import lanes
 from thenar.cues.ridges.codes import COS, SIN, X, Y
 from thenar.cues.ridges.descriptors import WORDS
 from thenar.images import Floats
-from thenar.jit import kernel
+from thenar.runtime import lanes
+from thenar.runtime.jit import kernel
 
 _LANES = 8
 _INDEX_BITS = 10

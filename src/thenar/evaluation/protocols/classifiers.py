@@ -4,8 +4,8 @@ import numpy as np
 
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.metrics import REFUSED
-from thenar.jit import kernel
 from thenar.methods.base import Scores
+from thenar.runtime.jit import kernel
 
 CRITERIA = ("EER", "zero FAR", "zero FRR")
 FIRST_RANK = 0.0

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.images import Floats, Mask
-from thenar.jit import kernel
 from thenar.published.binary import bounding_box
 from thenar.published.warping import warp_costs
+from thenar.runtime.jit import kernel
 
 ANGLES = 64
 LENGTH = 128

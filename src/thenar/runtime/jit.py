@@ -14,8 +14,8 @@ from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_PACKAGE = Path(__file__).parent
-_SHARED = ("jit.py", "lanes.py", "cues/short.py")
+_PACKAGE = Path(__file__).parents[1]
+_SHARED = ("runtime/jit.py", "runtime/lanes.py", "cues/short.py")
 """Kernels take steps and constants from these files and from their own folder, and nowhere else."""
 
 

@@ -21,7 +21,7 @@ import distributed
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from thenar.errors import UsageError
-from thenar.workers import ClusterError, Remote
+from thenar.runtime.workers import ClusterError, Remote
 
 Arguments = ParamSpec("Arguments")
 Held = TypeVar("Held")

@@ -1,0 +1,1 @@
+"""Where and how code runs: executors, the cluster, compilation, vector lanes and late imports."""

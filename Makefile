@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench calibration
 
 demo: .venv/.base
 	$(BIN)/thenar demo
@@ -15,6 +15,9 @@ test: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+calibration: .venv/.base
+	$(BIN)/python -m training.calibration $(DATA) $(TRAITS)
 
 # A failure must not leave an environment that the next try would take for good.
 $(BIN)/python:

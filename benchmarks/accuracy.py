@@ -84,7 +84,9 @@ def _left_out(name: str, of: Labelled) -> Iterator[Figure]:
     method, strangers = Default(of.trait), []
     for half in (0, 1):
         fit = [at for at in np.flatnonzero(halves == half) if isinstance(of.templates[at], Template)]
-        constants = method.fit_constants([of.templates[at] for at in fit], of.subjects[fit], 1)
+        constants = method.rating.fit(
+            method.similarities, [of.templates[at] for at in fit], of.subjects[fit], 1
+        )
         known, asked = (side[halves[side] != half] for side in (of.known, of.asked))
         strangers.append(
             of.pairs(known, asked, of.templates, method.with_arrays(constants))[~of.same(known, asked)]

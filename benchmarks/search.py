@@ -16,7 +16,7 @@ from thenar.cues.lines.settings import HEADER
 from thenar.cues.short import PIECE_WORDS
 from thenar.methods import codes
 from thenar.methods.default import Default
-from thenar.methods.evidence import Lines
+from thenar.methods.evidence.lines import Lines
 from thenar.methods.templates import Template
 from thenar.runtime import lanes
 from thenar.runtime.jit import kernel

@@ -10,8 +10,15 @@ from hypothesis import strategies as st
 from thenar.cues import lines
 from thenar.cues.lines import words
 from thenar.cues.lines.settings import CHANNELS, HEADER, VISIBLE
-from thenar.methods.recipes import FINGER_CREASES, PALM_CROP, SOLE, VEINS, WRINKLES
+from thenar.methods.evidence import line_cues
 from thenar.runtime import lanes
+
+VEINS, PALM_CROP, WRINKLES = (
+    line_cues.VEIN_CROP.settings,
+    line_cues.PALM_CROP.settings,
+    line_cues.WRINKLES.settings,
+)
+FINGER_CREASES, SOLE = line_cues.FOLDS.settings, line_cues.SOLE.settings
 
 STRANGERS_STAY_BELOW = 16
 MATES_STAY_ABOVE = 25

@@ -1,9 +1,6 @@
 """The default method: every cue that an image offers, each calibrated, fused into one error rate."""
 
-import functools
-import json
 from collections.abc import Iterator, Sequence
-from importlib import resources
 from typing import Self, cast
 
 import numpy as np
@@ -14,11 +11,12 @@ from thenar.cues.short import Query, ShortCode
 from thenar.images import Sample
 from thenar.methods import codes, stages
 from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.evidence import Code, Ridges, Searchable
+from thenar.methods.evidence import Code, Searchable
+from thenar.methods.evidence.ridges import Ridges
+from thenar.methods.rating import Rating, Similarities
 from thenar.methods.recipes import RECIPES, Recipe, Source
 from thenar.methods.templates import Arrays, Template
-from thenar.scoring import fusion
-from thenar.scoring.calibration import MIN_IMPOSTOR_PAIRS, Calibration, impostor_pairs
+from thenar.scoring.calibration import Calibration
 
 
 class Default(Method):
@@ -36,12 +34,7 @@ class Default(Method):
         return Template({key: one.code for key, one in encoded.items()}, quality)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
-        scores, weights = self._calibrated_cues(self._raw(references, probes), self._constants)
-        if not scores:
-            return np.zeros((len(references), len(probes)))
-        return fusion.fuse(
-            np.stack(list(scores.values()), axis=-1), weights, self._constants["correlation"][0]
-        )
+        return self.rating.fused(self.similarities(references, probes), (len(references), len(probes)))
 
     def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         """For hands: each finger on its own, in shape (references, probes, fingers)."""
@@ -53,10 +46,8 @@ class Default(Method):
         )
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:
-        scores, weights = self._calibrated_cues(self._raw([reference], [probe]), self._constants)
-        evidence = np.array([score[0, 0] for score in scores.values()]) * weights
-        shares = evidence / max(evidence.sum(), 1e-12) * self.compare([reference], [probe])[0, 0]
-        return {codes.title(key): float(share) for key, share in zip(scores, shares, strict=True)}
+        shares = self.rating.shares(self.similarities([reference], [probe]))
+        return {codes.title(key): share for key, share in shares.items()}
 
     def short_codes(self, template: Template) -> dict[str, ShortCode]:
         return {key: cue.short_code(code) for key, cue, code in self._leading(template)}
@@ -80,41 +71,14 @@ class Default(Method):
                 yield key, cast(Searchable, source.cue), code
 
     def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
-        """Refit each cue that the images show often enough. Its tail never gets steeper than the shipped one."""
-        shipped = _shipped(self.trait)
-        if subjects is None:
-            return shipped
-        fitted = self.fit_constants(templates, subjects, MIN_IMPOSTOR_PAIRS // 2)
-        for name in fitted:
-            if name.endswith("/slope"):
-                fitted[name] = np.minimum(fitted[name], shipped[name])
-        return {**shipped, **fitted}
-
-    def fit_constants(
-        self, templates: Sequence[Template], subjects: Sequence[str], min_pairs: int
-    ) -> dict[str, NDArray[np.float64]]:
-        """The calibration of each cue with `min_pairs` impostor pairs, and the correlation between the cues."""
-        different = impostor_pairs(np.asarray(subjects))
-        impostors = {key: raw[different] for key, raw in self._raw(templates, templates).items()}
-        constants: dict[str, NDArray[np.float64]] = {}
-        for source in self.recipe.sources:
-            own = [raw for key, raw in impostors.items() if self._source_of(key) is source]
-            pooled = np.concatenate([[], *own])
-            pooled = pooled[~np.isnan(pooled)]
-            if len(pooled) >= min_pairs:
-                constants |= Calibration.fit(pooled, len(set(subjects))).to_arrays(source.name)
-        scores, weights = self._calibrated_cues(impostors, constants)
-        if len(scores) > 1:
-            correlation = fusion.fit_correlation(np.stack([*scores.values()], -1), weights)
-            constants["correlation"] = np.array([min(1, correlation + fusion.CAUTION)])
-        return constants
+        return self.rating.learn(self.similarities, templates, subjects)
 
     def _calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Self:
         return self.fitted(templates, subjects)
 
     @property
     def calibration(self) -> Calibration | None:
-        return Calibration.from_arrays(self._constants, self.recipe.sources[0].name)
+        return self.rating.calibration
 
     def rated(self, scores: Scores) -> Scores:
         return scores
@@ -128,7 +92,7 @@ class Default(Method):
     def alignment(self, reference: Sample, probe: Sample) -> Iterator[Picture]:
         return stages.of_pair(self.recipe, reference, probe)
 
-    def _raw(self, references: Sequence[Template], probes: Sequence[Template]) -> dict[str, Scores]:
+    def similarities(self, references: Sequence[Template], probes: Sequence[Template]) -> Similarities:
         """Per key that both sides have somewhere: raw similarities, NaN where either lacks it."""
         known, asked = codes.by_key(references), codes.by_key(probes)
         similarities = {}
@@ -139,22 +103,12 @@ class Default(Method):
             raw[np.ix_([*known[key]], [*asked[key]])] = compared
         return similarities
 
-    def _calibrated_cues(self, raw: dict[str, Scores], constants: Arrays) -> tuple[dict[str, Scores], Scores]:
-        scores, weights = {}, []
-        for key, similarities in raw.items():
-            source = self._source_of(key)
-            if calibration := Calibration.from_arrays(constants, source.name):
-                scores[key] = calibration.score(similarities)
-                weights.append(source.weight)
-        return scores, np.array(weights, float)
-
     def _source_of(self, key: str) -> Source:
         return codes.source_of(key, self.recipe.sources)
 
     @property
-    def _constants(self) -> Arrays:
-        """A site's own, and the shipped ones for any cue that is newer than its calibration."""
-        return {**_shipped(self.trait), **(self.model.arrays if self.model else {})}
+    def rating(self) -> Rating:
+        return Rating(self.trait, self.recipe.sources, self.model.arrays if self.model else {})
 
 
 class RidgesOnly(Default):
@@ -166,10 +120,3 @@ class RidgesOnly(Default):
         super().__init__(trait)
         ridges = tuple(source for source in self.recipe.sources if isinstance(source.cue, Ridges))
         self.recipe = Recipe(self.recipe.find, ridges)
-
-
-@functools.cache
-def _shipped(trait: str) -> Arrays:
-    """Written by `scripts/fit_calibration.py`."""
-    constants = json.loads(resources.files(__package__).joinpath("calibration.json").read_bytes())[trait]
-    return {name: np.array(values, float) for name, values in constants.items()}

@@ -1,6 +1,6 @@
 """Fit the calibration that the default method ships with.
 
-    python scripts/fit_calibration.py DATA [TRAIT...]
+    make calibration DATA=FOLDER [TRAITS="finger hand"]
 
 DATA holds the real image sets named in docs/results.md. Only quantiles of impostor scores are written.
 """
@@ -47,7 +47,10 @@ def measure(data: Path, trait: str) -> dict[str, np.ndarray]:
         if isinstance(template, Template)
     ]
     print(f"{trait}: {len(usable)} of {len(entries)} images", file=sys.stderr)
-    return {"correlation": np.zeros(1), **method.fit_constants(*zip(*usable, strict=True), MIN_PAIRS)}
+    return {
+        "correlation": np.zeros(1),
+        **method.rating.fit(method.similarities, *zip(*usable, strict=True), MIN_PAIRS),
+    }
 
 
 def most_cautious(calibrations: list[Calibration]) -> Calibration:

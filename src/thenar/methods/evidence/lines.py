@@ -1,0 +1,76 @@
+"""Veins and creases as a cue."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from thenar.cues import lines
+from thenar.cues.short import Query, ShortCode
+from thenar.errors import UnusableImage
+from thenar.images import Floats, Mask
+from thenar.methods import checks, drawing
+from thenar.methods.drawing import Canvas
+from thenar.methods.evidence.protocols import Code, Searchable
+from thenar.methods.parts import AS_FOUND, Cropped, Found, Frame, Part
+
+_AGREEING_BLOCK = 150  # bits; strangers' blocks rarely gain this much
+_RIM = 6  # patch pixels along the outline, where skin curves away in the same way for everyone
+
+
+@dataclass(frozen=True)
+class Lines(Searchable):
+    settings: lines.Settings
+    frame: Frame = AS_FOUND
+    max_smoothness: float = math.inf
+    """Past this blur, little is left but shading that all people share. Veins are soft by nature."""
+    doubts: tuple[tuple[float, float], ...] = ((0, 1),)
+    """Smoothness, and how many times more than calibrated strangers agree at it. Linear in between."""
+    by_pigment: bool = False
+    """Whether to read the skin's redness, which no shadow changes, in place of its brightness."""
+
+    def encode(self, part: Part, region: str) -> Code:
+        pixels, skin, smoothness = self._patch(part, region)
+        doubt = np.interp(smoothness, *np.transpose(self.doubts))
+        corners = part.corners(region, self.frame) if isinstance(part, Found) else lines.WHOLE_IMAGE
+        code = lines.encode(pixels, skin, self.settings, doubt, corners)
+        checks.check_pattern(code)
+        return code
+
+    def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
+        return lines.compare(references, probes, self.settings)
+
+    def short_code(self, code: Code) -> ShortCode:
+        return lines.short_code(code, self.settings)
+
+    def query(self, code: Code) -> Query:
+        return lines.query(code, self.settings)
+
+    def screen(self, references: Sequence[Code], probe: Code) -> NDArray[np.floating]:
+        return lines.screen(references, probe, self.settings)
+
+    def draw(self, part: Part, region: str, code: Code) -> Canvas:
+        pixels, skin, _ = self._patch(part, region)
+        return drawing.traced(pixels, skin, lines.enhance(pixels, skin))
+
+    def links(self, reference: Code, probe: Code) -> NDArray[np.float64]:
+        blocks = lines.pair_blocks(reference, probe, self.settings)
+        return blocks[blocks[:, 4] > _AGREEING_BLOCK, :4] * drawing.ZOOM
+
+    def _patch(self, part: Part, region: str) -> tuple[Floats, Mask, float]:
+        """What to encode, where it is skin, and how smooth it is."""
+        if not all(part.size(region)):
+            raise UnusableImage("cut_off", f"The {region} is not in view. Move it towards the middle.")
+        pixels, skin = part.patch(region, self.settings.patch, self.frame)
+        seen = lines.clarity(pixels, skin)
+        if isinstance(part, Cropped):
+            return pixels, skin, seen.smoothness
+        checks.check_lines(seen, self.max_smoothness)
+        shown = part.pigment(region, self.settings.patch, self.frame) if self.by_pigment else pixels
+        if shown is None:
+            raise UnusableImage("no_colour", "The image shows no colour.")
+        inner = cv2.erode(skin.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
+        return shown, inner, seen.smoothness

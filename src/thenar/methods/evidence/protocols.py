@@ -1,0 +1,45 @@
+"""What the default method asks of a cue."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thenar.cues.short import Query, ShortCode
+from thenar.methods.drawing import Canvas
+from thenar.methods.parts import Part
+
+Code: TypeAlias = NDArray[Any]
+
+
+class Cue(Protocol):
+    def encode(self, part: Part, region: str) -> Code:
+        """Raises `UnusableImage` if the region holds none of this evidence."""
+
+    def quality(self, part: Part, code: Code) -> int:
+        """From 0 to 100, for a template that rests on this cue."""
+        return part.quality
+
+    def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
+        """Raw similarities of shape (references, probes)."""
+
+    def draw(self, part: Part, region: str, code: Code) -> Canvas | None:
+        """The evidence, on its region."""
+        return None
+
+    def links(self, reference: Code, probe: Code) -> NDArray[np.float64]:
+        """Rows of (x, y, x, y): places in the two drawings that were paired up."""
+        return np.empty((0, 4))
+
+
+class Searchable(Cue, Protocol):
+    """A cue that can lead a search among many."""
+
+    def short_code(self, code: Code) -> ShortCode: ...
+
+    def query(self, code: Code) -> Query: ...
+
+    def screen(self, references: Sequence[Code], probe: Code) -> NDArray[np.floating] | None:
+        """A ranking that is cheaper than `compare`, if the cue has one."""
+        return None

@@ -187,7 +187,7 @@ NO_HAND = {
     "noise": lambda p: saved(np.random.default_rng(0).integers(256, size=p.shape, dtype=np.uint8), "PNG"),
     "too_small": lambda p: saved(p[:16, :16], "PNG"),
     "damaged_image": lambda p: (file := saved(p, "JPEG"))[: len(file) // 2],
-    "not_an_image": lambda _: b"%PDF-1.7",
+    "not_an_image": lambda _: b"<html></html>",
     "too_large": lambda _: png_header(15_000, 14_000),
 }
 

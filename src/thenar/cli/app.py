@@ -188,6 +188,8 @@ def _piped_image() -> bytes:
     chunks = list(itertools.islice(iter(lambda: sys.stdin.buffer.read(2**20), b""), _MAX_PIPED_MB + 1))
     if len(chunks) > _MAX_PIPED_MB:
         raise UnusableImage("too_large", f"Standard input holds more than {_MAX_PIPED_MB} MB.")
+    if not chunks:
+        raise UnusableImage("not_an_image", "Standard input is empty: the command before it gave no image.")
     return b"".join(chunks)
 
 

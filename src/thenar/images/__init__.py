@@ -1,0 +1,6 @@
+"""Turn whatever the user hands over into a sample: upright, square pixels and a resolution."""
+
+from thenar.images.loading import ImageLike, load, pixel_count
+from thenar.images.sample import MAX_PIXELS, MIN_SIDE, Floats, Mask, Pixels, Sample
+
+__all__ = ["MAX_PIXELS", "MIN_SIDE", "Floats", "ImageLike", "Mask", "Pixels", "Sample", "load", "pixel_count"]

@@ -1,0 +1,267 @@
+"""The kinds of TIFF and PDF that scanners and laboratories write, and what a file's tags say."""
+
+import io
+import json
+import struct
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import imagecodecs
+import numpy as np
+import pypdfium2 as pdfium
+import pytest
+import tifffile
+from PIL import ExifTags, Image
+
+from thenar import UnusableImage, images
+from thenar.cli import main
+
+ROWS, COLUMNS = np.mgrid[:64, :96]
+GREY = (ROWS * 2 + COLUMNS + 30).astype(np.uint8)
+COLOUR = np.dstack([GREY, 255 - GREY, GREY // 2])
+NOISE = np.random.default_rng(0).integers(256, size=COLOUR.shape, dtype=np.uint8)
+
+
+def tiff(*pages, **options):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, bigtiff=options.pop("bigtiff", False)) as writer:
+        for page in pages:
+            writer.write(page, metadata=None, **options)
+    return file.getvalue()
+
+
+def saved(pixels, kind, mode=None, **options):
+    picture, file = Image.fromarray(pixels), io.BytesIO()
+    (picture.convert(mode) if mode else picture).save(file, kind, **options)
+    return file.getvalue()
+
+
+def retagged(file, **values):
+    stream = io.BytesIO(file)
+    with tifffile.TiffFile(stream) as opened:
+        for name, value in values.items():
+            opened.pages[0].tags[name].overwrite(value)
+    return stream.getvalue()
+
+
+def wide(pixels):
+    return pixels.astype(np.uint16) * 257
+
+
+def planes(pixels):
+    return np.moveaxis(pixels, 2, 0)
+
+
+def thumbnail_above():
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(GREY[:32, :32], subifds=1, subfiletype=1)
+        writer.write(GREY)
+    return file.getvalue()
+
+
+def refusal(image):
+    with pytest.raises(UnusableImage) as caught:
+        images.load(image)
+    return f"{caught.value.code}: {caught.value}"
+
+
+PALETTE = np.stack([wide(np.arange(256)[::-1])] * 3)
+KINDS = {
+    "white is zero": (GREY, lambda: tiff(255 - GREY, photometric="miniswhite")),
+    "white is zero in 16 bits": (GREY, lambda: tiff(wide(255 - GREY), photometric="miniswhite")),
+    "one bit": ((GREY > 99) * 255, lambda: saved(GREY > 99, "TIFF", compression="group4")),
+    "one bit, white is zero": ((GREY > 99) * 255, lambda: tiff(GREY <= 99, photometric="miniswhite")),
+    "4 bits": (GREY // 16 * 17, lambda: tiff(GREY // 16, bitspersample=4)),
+    "10 bits": (GREY, lambda: tiff(wide(GREY) >> 6, bitspersample=10)),
+    "12 bits in colour": (COLOUR, lambda: tiff(wide(COLOUR) >> 4, bitspersample=12, photometric="rgb")),
+    "planar": (COLOUR, lambda: tiff(planes(COLOUR), photometric="rgb", planarconfig="separate")),
+    "planar in 16 bits": (
+        COLOUR,
+        lambda: tiff(planes(wide(COLOUR)), photometric="rgb", planarconfig="separate", compression="zlib"),
+    ),
+    "a fourth channel that is not alpha": (
+        COLOUR,
+        lambda: tiff(np.dstack([COLOUR, GREY * 0]), photometric="rgb", extrasamples=["unspecified"]),
+    ),
+    "grey and alpha": (GREY * (ROWS > 9), lambda: saved(np.dstack([GREY, np.uint8(ROWS > 9)]), "TIFF")),
+    "palette": (GREY, lambda: tiff(255 - GREY, photometric="palette", colormap=PALETTE)),
+    "floats": (GREY, lambda: tiff(GREY / np.float32(255))),
+    "tiles": (GREY, lambda: tiff(GREY, tile=(48, 64), compression="zstd")),
+    "BigTIFF": (GREY, lambda: tiff(GREY, bigtiff=True, compression="lzw", predictor=True)),
+    "JPEG strips": (COLOUR, lambda: tiff(COLOUR, compression="jpeg", rowsperstrip=48)),
+    "libtiff's JPEG": (COLOUR, lambda: saved(COLOUR, "TIFF", compression="jpeg", quality=95)),
+    "YCbCr": (COLOUR, lambda: saved(COLOUR, "TIFF", "YCbCr")),
+    "Lab": (COLOUR, lambda: saved(COLOUR, "TIFF", "LAB")),
+    "thumbnail first": (GREY, lambda: tiff(GREY[:32, :32], GREY)),
+    "thumbnail above": (GREY, thumbnail_above),
+    "two pages": (GREY, lambda: tiff(GREY, 255 - GREY)),
+    "AVIF": (COLOUR, lambda: saved(COLOUR, "AVIF", quality=95)),
+    "JPEG 2000": (COLOUR, lambda: saved(COLOUR, "JPEG2000")),
+    "GIF": (GREY, lambda: saved(GREY, "GIF")),
+    "one-bit PNG": ((GREY > 99) * 255, lambda: saved(GREY > 99, "PNG")),
+    "PNG with 16-bit alpha": (GREY, lambda: bytes(imagecodecs.png_encode(wide(np.dstack([GREY, GREY]))))),
+    "4-bit PGM": (GREY // 16 * 17, lambda: b"P5 96 64 15\n" + (GREY // 16).tobytes()),
+    "grey PDF": (GREY, lambda: saved(GREY, "PDF", quality=95)),
+    "colour PDF": (COLOUR, lambda: saved(COLOUR, "PDF", quality=95)),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_shows_its_picture(kind):
+    shown, make = KINDS[kind]
+    sample = images.load(make())
+    assert sample.pixels.shape[:2] == GREY.shape
+    difference = np.atleast_3d(sample.pixels * (255 / sample.white)) - np.atleast_3d(shown)
+    assert np.abs(difference).mean() < 1.5
+
+
+def test_a_file_that_pillow_has_only_opened_is_read_as_the_file():
+    shown, make = KINDS["white is zero in 16 bits"]
+    assert np.array_equal(images.load(Image.open(io.BytesIO(make()))).pixels, wide(shown))
+
+
+def test_a_turn_may_follow_the_pixels_of_a_png():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    chunk = b"eXIf" + exif.tobytes().removeprefix(b"Exif\0\0")
+    file = saved(np.rot90(GREY), "PNG")
+    file = (
+        file[:-12]
+        + struct.pack(">I", len(chunk) - 4)
+        + chunk
+        + struct.pack(">I", zlib.crc32(chunk))
+        + file[-12:]
+    )
+    assert np.array_equal(images.load(file).pixels, GREY)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP", "PDF"])
+@pytest.mark.parametrize(("pixels", "dpi"), [(GREY[::2], (300, 150)), (GREY[:, ::3], (100, 300))])
+def test_unequal_resolutions_give_square_pixels(kind, pixels, dpi):
+    file = saved(pixels, kind, dpi=dpi)
+    sample = images.load(file)
+    assert (sample.pixels.shape, sample.dpi) == (GREY.shape, 300)
+    assert np.abs(sample.pixels - GREY.astype(int)).mean() < 2
+    assert images.pixel_count(file) == GREY.size
+
+
+def test_the_stretch_comes_before_the_turn():
+    file = tiff(np.rot90(GREY)[::2], resolution=(300, 150), extratags=[(274, "H", 1, 6)])
+    assert np.abs(images.load(file).pixels - GREY.astype(int)).mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("options", "given", "dpi"),
+    [
+        ({}, None, None),
+        ({"resolution": (100, 100), "resolutionunit": "centimeter"}, None, 254),
+        ({"resolution": (300, 300.5)}, None, 300.5),
+        ({"resolution": (300, 1)}, None, None),
+        ({"resolution": (300, 150)}, 500, 500),
+    ],
+)
+def test_tags_that_stretch_nothing(options, given, dpi):
+    sample = images.load(tiff(GREY, **options), given)
+    assert np.array_equal(sample.pixels, GREY)
+    assert sample.dpi == dpi
+
+
+@pytest.mark.parametrize(("tag", "dpi"), [(b"PPI 500", 500), (b"PPI 250", 250), (b"PPI  -1", None)])
+def test_wsq_has_its_own_resolution_tag(tag, dpi):
+    pytest.importorskip("wsq")
+    file = saved(np.tile(NOISE[..., 0], (4, 3)), "WSQ")
+    assert images.load(file.replace(b"PPI 500", tag)).dpi == dpi
+
+
+def pdf(*placed, size=(600, 800), rotation=0, pages=1, in_form=False):
+    """Pages that hold each image, without loss, at its (width, height, left, bottom) in points."""
+    document = pdfium.PdfDocument.new()
+    for _ in range(pages):
+        page = document.new_page(*size)
+        for pixels, (width, height, left, bottom) in placed:
+            image = pdfium.PdfImage.new(document)
+            image.set_bitmap(pdfium.PdfBitmap.from_pil(Image.fromarray(pixels)))
+            image.set_matrix(pdfium.PdfMatrix().scale(width, height).translate(left, bottom))
+            page.insert_obj(image)
+        page.gen_content()
+        page.set_rotation(rotation)
+    if in_form:
+        inner, document = document, pdfium.PdfDocument.new()
+        form, page = inner.page_as_xobject(0, document).as_pageobject(), document.new_page(*size)
+        form.transform(pdfium.PdfMatrix().scale(0.5, 0.5).translate(100, 100))
+        page.insert_obj(form)
+        page.gen_content()
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pdf((NOISE, (23.04, 15.36, 0, 0)), size=(23.04, 15.36)),
+        lambda: pdf((NOISE, (23.04, 15.36, 200.3, 311.7))),
+        lambda: pdf((NOISE[:32], (23.04, 7.68, 0, 7.68)), (NOISE[32:], (23.04, 7.68, 0, 0))),
+        lambda: pdf((np.rot90(NOISE), (15.36, 23.04, 0, 0)), rotation=90),
+        lambda: pdf((NOISE, (46.08, 30.72, 10, 20)), in_form=True),
+    ],
+    ids=["whole page", "margins", "strips", "turned", "placed by another program"],
+)
+def test_a_pdf_gives_the_scan_as_it_is_shown(make):
+    sample = images.load(make())
+    assert sample.dpi == 300
+    assert np.array_equal(sample.pixels, NOISE)
+
+
+def test_threads_can_read_pdfs_at_once():
+    with ThreadPoolExecutor(3) as pool:
+        samples = pool.map(images.load, [pdf((NOISE, (96, 64, 0, 0)))] * 3)
+    assert all(np.array_equal(sample.pixels, NOISE) for sample in samples)
+
+
+def endless_page():
+    shapes = zlib.compress(b"0 0 1 1 re f\n" * 5_000_000, 1)
+    return (
+        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R>>endobj\n"
+        b"4 0 obj<</Filter/FlateDecode/Length %d>>stream\n%s\nendstream endobj trailer<</Root 1 0 R>>"
+    ) % (len(shapes), shapes)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: b"", "not_an_image: The file is empty"),
+        (lambda: pdf(), "not_an_image: The PDF holds no scan"),
+        (lambda: pdf((NOISE, (96, 64, 0, 0)), pages=2), "not_an_image: The PDF has 2 pages"),
+        (lambda: pdf((NOISE, (96, 64, 0, 0)))[:9000], "damaged_image"),
+        (lambda: pdf((NOISE, (1, 1, 0, 0)), (NOISE[:9], (600, 800, 0, 0))), "too_large"),
+        (endless_page, "far more than a scan"),
+        (lambda: tiff(np.dstack([GREY] * 9), planarconfig="contig"), "no grey or colour picture"),
+        (lambda: tiff(GREY, rowsperstrip=8)[:-99], "strips are missing"),
+        (lambda: retagged(tiff(GREY), ImageWidth=60_000, ImageLength=60_000), "too_large"),
+        (lambda: retagged(tiff(GREY, tile=(64, 96)), TileWidth=2**15, TileLength=2**15), "too_large"),
+        (lambda: retagged(tiff(GREY, resolution=(800, 100)), ImageWidth=9000, ImageLength=9000), "too_large"),
+        (lambda: retagged(tiff(GREY, compression="jpeg"), ImageWidth=32), "larger than its header says"),
+    ],
+)
+def test_a_refusal_names_its_cause(make, cause):
+    assert cause in refusal(make())
+
+
+def test_only_a_file_that_an_extra_reads_advises_it(monkeypatch):
+    for module in ("pi_heif", "wsq"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert "[formats]" in refusal(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    assert "[formats]" in refusal(b"\xff\xa0\xff\xa8")
+    for other in (b"", b"some words", b"\0\0\0\x18ftypisom\0\0\0\0isommp41", saved(GREY, "PNG")[:20]):
+        assert "install" not in refusal(other)
+
+
+def test_empty_standard_input_is_named(tmp_path, monkeypatch, capsys):
+    (tmp_path / "a.png").write_bytes(saved(GREY, "PNG"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
+    assert main(["compare", str(tmp_path / "a.png"), "-", "--trait", "vein-crop", "--json"]) == 3
+    assert "Standard input is empty" in json.loads(capsys.readouterr().out)["message"]

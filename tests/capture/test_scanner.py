@@ -133,6 +133,24 @@ def test_reads_the_ways_in_which_drivers_list_options():
     assert capture.glass_and_mode({"--mode": "Lineart|Color"}) == ["--mode=Color"]
 
 
+@pytest.mark.parametrize(
+    ("modes", "chosen"),
+    [
+        ("Black & White|Gray[Error Diffusion]|True Gray|", "True Gray"),
+        ("Black & White|", "24bit Color[Fast]"),
+    ],
+)
+def test_brothers_brackets(modes, chosen):
+    options = capture.parse_options(f"    --mode {modes}24bit Color[Fast] [24bit Color[Fast]]\n")
+    assert capture.glass_and_mode(options) == [f"--mode={chosen}"]
+
+
+@pytest.mark.parametrize(("offer", "chosen"), [("None|JPEG", ["--compression=None"]), ("JPEG", [])])
+def test_hps_compression_is_switched_off_where_it_can_be(offer, chosen):
+    options = capture.parse_options(f"    --resolution 75|600dpi [75]\n    --compression {offer} [JPEG]\n")
+    assert capture.resolution_and_area(options, 500) == ["--resolution=600", *chosen]
+
+
 @given(st.lists(st.integers(25, 9600), min_size=1), st.integers(50, 1200))
 def test_the_resolution_is_the_least_that_suffices(offered, wanted):
     [setting] = capture.resolution_and_area({"--resolution": "|".join(map(str, offered)) + "dpi"}, wanted)

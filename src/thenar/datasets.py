@@ -16,11 +16,13 @@ MAX_INDEX_BYTES = 2**30
 
 _INDEX = "index.csv"
 _IMAGE_SUFFIX = re.compile(
-    r"\.(png|jpe?g|jpe|jfif|bmp|dib|p[bgpn]m|gif|tiff?|webp|jp2|j2k|hei[cf]|wsq)$", re.IGNORECASE
+    r"\.(png|jpe?g|jpe|jfif|bmp|dib|p[bgpn]m|gif|tiff?|webp|jp2|j2k|hei[cf]|avif|wsq)$", re.IGNORECASE
 )
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _COLUMNS = ("path", "subject", "person", "visit", "role")
 _HEADER_WITHIN_ROWS = 20
+_SPACES = re.compile(r"[ \xa0\u2000-\u200a\u202f\u205f\u3000]+")
+_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
 _FIELD = re.compile(r"\{([a-z]+)(?::([1-9]\d?)|=([^{}]+))?\}|\*")
 _NAMING_FIELDS = ("person", "subject", "side", "finger")
 _MAX_FIELDS = 10
@@ -113,16 +115,17 @@ def _from_index(index: Path) -> Iterator[Entry]:
     for line, cells in _rows(index):
         place = f"{index}, line {line}"
         for needed in ("path", "subject"):
-            if not cells.get(needed):
+            if not _as_seen(cells.get(needed, "")):
                 raise _bad(f"{place}: the {needed} is empty. Fill it in, or delete the row.")
         typed = cells["path"].replace("\\", "/")
         # macOS spells accents differently, and copies of its files keep that spelling.
-        spellings = (typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed))
+        texts = (typed, _as_seen(typed))
+        spellings = (typed, *(unicodedata.normalize(form, text) for text in texts for form in ("NFC", "NFD")))
         if not (path := next(filter(os.path.isfile, map(index.parent.joinpath, spellings)), None)):
             raise _bad(f"{place}: there is no file {cells['path']!r}. Paths start at the index's folder.")
         if first_line.setdefault(path, line) != line:
             raise _bad(f"{place}: {cells['path']!r} is already listed on line {first_line[path]}.")
-        yield _entry(path, cells, place)
+        yield _entry(path, {name: _as_seen(cell) for name, cell in cells.items()}, place)
 
 
 def _rows(index: Path) -> Iterator[tuple[int, dict[str, str]]]:
@@ -164,7 +167,12 @@ def _find_header(text: str, index: Path) -> tuple[str, int, list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
+    return [_as_seen(cell).lower() for cell in cells]
+
+
+def _as_seen(cell: str) -> str:
+    """Labels that look the same in a spreadsheet are the same, whatever spaces were pasted into them."""
+    return _SPACES.sub(" ", _INVISIBLE.sub("", cell)).strip()
 
 
 def _from_pattern(folder: Path, pattern: str) -> Iterator[Entry]:

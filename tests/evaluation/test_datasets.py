@@ -57,6 +57,15 @@ def test_an_index_reads_the_same_however_it_was_saved(tmp_path, text):
     ]
 
 
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000", "  ", " \u200b"])
+def test_spaces_that_look_alike_do_not_split_a_subject(tmp_path, space):
+    text = f"path,subject,visit\na 1.png,left hand,day 1\na{space}2.png,left{space}hand,day{space}1\n"
+    (touch(tmp_path, "a 1.png", "a 2.png") / "index.csv").write_text(text, encoding="utf-8")
+    assert datasets.read(tmp_path) == [
+        Entry(tmp_path / name, "left hand", "left hand", "day 1") for name in ("a 1.png", "a 2.png")
+    ]
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

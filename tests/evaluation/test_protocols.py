@@ -137,7 +137,26 @@ def visited(*visits):
 
 @pytest.mark.parametrize(
     ("later", "first"),
-    [("10", "9"), ("day 10", "day 9"), ("2024-1-5", "2023-12-15"), ("2024-10-01", "2024-9-30")],
+    [
+        ("10", "9"),
+        ("day 10", "day 9"),
+        ("week 2 day 10", "week 2 day 9"),
+        ("2024-1-5", "2023-12-15"),
+        ("2024-10-01", "2024-9-30"),
+        ("01.02.2024", "31.01.2024"),
+        ("01.03.2024", "02.01.2024"),
+        ("1. 2. 24", "31. 1. 24"),
+        ("01/02/2024", "31/01/2024"),
+        ("2/1/24", "1/31/24"),
+        ("01/01/2025", "02/03/2024"),
+        ("2024-02-01", "31/01/2024"),
+        ("2 Feb 2024", "11 Jan 2024"),
+        ("Feb 2, 2024", "January 11th, 2024"),
+        ("02-Feb-24", "11-Jan-24"),
+        ("April 2024", "March 2024"),
+        ("01/2025", "12/2024"),
+        ("1/31/2024 1:00 PM", "1/31/2024 9:00 AM"),
+    ],
 )
 def test_the_first_visit_is_the_reference(later, first):
     labels = visited(later, first)
@@ -145,10 +164,24 @@ def test_the_first_visit_is_the_reference(later, first):
     assert {labels.entries[image].visit for image in np.flatnonzero(wanted.any(axis=1))} == {first}
 
 
-@pytest.mark.parametrize("date", ["31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024", "Jan 31, 2024"])
-def test_a_date_that_does_not_sort_is_refused(date):
+@pytest.mark.parametrize(
+    "visits",
+    [
+        ("01/02/2024", "02/01/2024"),
+        ("31/01/2024", "01/30/2024"),
+        ("31.02.2024", "01.03.2024"),
+        ("11 janv. 2024", "2 févr. 2024"),
+        ("lab 31.01.2024", "lab 01.02.2024"),
+        ("enrolment", "31.01.2024"),
+    ],
+)
+def test_an_order_that_is_in_doubt_is_refused(visits):
     with pytest.raises(UsageError, match="which visit came first"):
-        protocols.usual(visited(date, "2024-02-01"), OPTIONS)
+        protocols.usual(visited(*visits), OPTIONS)
+
+
+def test_one_day_written_in_two_ways_is_one_visit():
+    assert visited("31.01.2024", "2024-01-31", "1.2.2024").visit.tolist() == [1, 1, 2] * 2
 
 
 def test_visits_without_numbers_say_which_came_first():

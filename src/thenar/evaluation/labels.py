@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,16 +10,20 @@ import numpy as np
 
 from thenar.datasets import Entry
 from thenar.errors import UsageError
+from thenar.evaluation import visits
 from thenar.evaluation.intervals import Indices, Resampling
-
-_WIDEST_NUMBER = 20
 
 
 class Labels:
     """The images by person, subject, visit and path, so that no result depends on an index's order."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self.entries = sorted(entries, key=lambda e: (e.person, e.subject, visit_order(e.visit), e.path))
+        entries = list(entries)
+        named = {entry.visit for entry in entries} - {""}
+        self.visit_orders = [order | {"": -1} for order in visits.orders(named)]
+        """Each visit's place in time, under each way to read the labels."""
+        place = next(iter(self.visit_orders), {visit: n for n, visit in enumerate(sorted({"", *named}))})
+        self.entries = sorted(entries, key=lambda e: (e.person, e.subject, place[e.visit], e.path))
         if not self.entries:
             raise UsageError("no_images", "The data set has no images.")
         paths = [Path(os.path.abspath(entry.path)) for entry in self.entries]  # noqa: PTH100 (links stay)
@@ -30,7 +33,7 @@ class Labels:
         self.images: Indices = np.arange(len(paths))
         self.subject = _numbered([entry.subject for entry in self.entries])
         self.person = _numbered([entry.person for entry in self.entries])
-        self.visit = _numbered([entry.visit for entry in self.entries])
+        self.visit = np.array([place[entry.visit] + 1 for entry in self.entries], np.intp)
         self.may_enrol = np.array([entry.role != "probe" for entry in self.entries])
         self.may_probe = np.array([entry.role != "reference" for entry in self.entries])
         self.has_roles = not (self.may_enrol & self.may_probe).all()
@@ -55,11 +58,6 @@ class Labels:
             except OSError as error:
                 raise UsageError("unreadable_file", f"Cannot read {entry.path}: {error.strerror}.") from error
         return [group for group in alike.values() if len(group) > 1]
-
-
-def visit_order(visit: str) -> tuple[str, str]:
-    """Numbers count by their value, so that day 9 comes before day 10 and 2024-9-30 before 2024-10-1."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(_WIDEST_NUMBER), visit), visit
 
 
 def _numbered(names: Sequence[str]) -> Indices:

@@ -7,19 +7,18 @@ import numpy as np
 
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import RULE_OF_3, Indices, percent
-from thenar.evaluation.labels import Labels, visit_order
+from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
 from thenar.evaluation.metrics import REFUSED, Errors, Pairs, Source
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.results import Result, WorstPair
+from thenar.evaluation.visits import is_dated_backwards
 from thenar.images import Mask
 
 FIXED_FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _PROMISES = (2.0, 3.0, 4.0)
 """Calibrated scores at which the promised FMR is checked."""
 _WORST_PAIRS = 8
-_YEAR_LAST = re.compile(r"(\d\d?|[^\W\d]+)[-/., ]+(\d\d?|[^\W\d]+)[-/., ]+(\d\d|\d{4})( \d\d?:.*)?")
-"""Dates as spreadsheets write them: 1/2/2024, 01.02.24, 1 Feb 2024."""
 
 
 def verification_result(method: str, protocol: str, errors: Errors, variant: str = "") -> Result:
@@ -92,9 +91,7 @@ class CrossVisit(Verification):
 
     def __init__(self, labels: Labels, options: Options) -> None:
         super().__init__(labels, options)
-        visits = set() if labels.has_roles else {entry.visit for entry in labels.entries}
-        self._visits = sorted(visits, key=visit_order)
-        if unclear := next(filter(_YEAR_LAST.fullmatch, self._visits), None):
+        if not labels.has_roles and (unclear := _unclear_visit(labels)):
             raise UsageError(
                 "bad_dataset",
                 f"The visit {unclear!r} does not show which visit came first. "
@@ -120,11 +117,23 @@ class CrossVisit(Verification):
         occasion = labels.subject * len(labels.images) + labels.visit
         if np.isin(occasion[probes], occasion[enrols]).any():
             return ["Some probes are not marked as from another visit than their references, which flatters."]
-        if not all(re.search(r"\d", visit) for visit in self._visits):
-            return [
-                f"Visits without a number are taken in the order of the alphabet: {self._visits[0]!r} first."
-            ]
+        if not labels.has_roles and not all(re.search(r"\d", entry.visit) for entry in labels.entries):
+            first = labels.entries[labels.visit.argmin()].visit
+            return [f"Visits without a number are taken in the order of the alphabet: {first!r} first."]
         return []
+
+
+def _unclear_visit(labels: Labels) -> str | None:
+    """A date that cannot be read, or that is a subject's first visit under only some readings."""
+    visits = [entry.visit for entry in labels.entries]
+    if not labels.visit_orders:
+        return next(filter(is_dated_backwards, visits))
+    for order in labels.visit_orders[1:]:
+        place = np.array([order[visit] for visit in visits])
+        first = place == np.minimum.reduceat(place, labels.first)[labels.subject]
+        if len(differing := np.flatnonzero(first != _sides(labels)[0])):
+            return visits[int(differing[0])]
+    return None
 
 
 def _sides(labels: Labels) -> tuple[Mask, Mask]:

@@ -58,8 +58,9 @@ def test_nothing_is_computed_twice_and_no_model_meets_its_own_people(tmp_path):
         tmp_path, trait="hand", methods=[spy], protocols=list(PROTOCOLS), pattern="{subject}_{visit}_{shot}"
     )
     assert set(spy.calls.values()) == {1}
-    assert found.result(protocol="all-pairs").rates["ZeroFMR"].value == 3 / 72
-    assert found.result(protocol="fingers", variant="max rule").rates["ZeroFMR"].value == 3 / 72
+    for result in found.result(protocol="all-pairs"), found.result(protocol="fingers", variant="max rule"):
+        rates = [result.rates[name].value for name in ("ZeroFAR", "ZeroFMR", "failure to acquire")]
+        assert rates == [3 / 72, 0, 1 / 48]
     [extraction] = found.extractions
     assert extraction.refused == {"2_0_1.png": "The image is blank."}
     assert (extraction.failure_to_acquire.value, extraction.template_notes) == (1 / 48, {"stand-in": 12})

@@ -1,4 +1,8 @@
-"""Error rates from genuine and impostor scores. A score is accepted when it reaches the threshold."""
+"""Error rates from genuine and impostor scores. A score is accepted when it reaches the threshold.
+
+`Errors` counts whatever pairs it is given. `Outcomes` gives it all of them, for FAR and FRR, and those that
+have a score, for FMR and FNMR (ISO/IEC 19795-1).
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +32,11 @@ class Pairs:
     scores: Scores
     genuine: Mask
     images: tuple[Indices, Indices] | None = None
+
+    def scored(self) -> "Pairs":
+        kept = self.scores > REFUSED
+        images = (self.images[0][kept], self.images[1][kept]) if self.images else None
+        return Pairs(self.scores[kept], self.genuine[kept], images)
 
 
 Source: TypeAlias = Callable[[], Iterable[Pairs]]
@@ -141,6 +150,25 @@ class Errors:
         histogram = Histogram(edges, np.diff(fnmr[bounds]), -np.diff(fmr[bounds]))
         resampled = tally.curves() if tally else None
         return cls(Curve(thresholds, fmr, fnmr), resampled, histogram, len(genuine), impostors, attempts)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The errors of the whole system, and those of its matcher alone."""
+
+    system: Errors
+    """A pair with a refused image is a rejection."""
+    matcher: Errors | None
+    """Such pairs are left out. None if that leaves no genuine or no impostor pair."""
+
+    @classmethod
+    def measure(cls, source: Source, people: Resampling | None = None, marks: Sequence[float] = ()) -> Self:
+        system = Errors.measure(source, people, marks)
+        if system.curve.fmr[0] == 1 and system.curve.fnmr[0] == 0:  # Nothing was refused.
+            return cls(system, system)
+        if system.curve.fmr[0] == 0 or system.curve.fnmr[0] == 1:
+            return cls(system, None)
+        return cls(system, Errors.measure(lambda: (pairs.scored() for pairs in source()), people, marks))
 
 
 class Thinned:

@@ -13,7 +13,7 @@ from PIL import Image
 
 from thenar import images
 from thenar.evaluation import files
-from thenar.evaluation.results import LEGEND, Evaluation
+from thenar.evaluation.results import INTERVALS, LEGEND, Evaluation
 
 _THUMBNAIL_SIDE = 160
 
@@ -25,7 +25,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str], *, pictur
 
 
 def render(evaluation: Evaluation, pictures: bool) -> str:
-    from thenar.evaluation.charts import charts  # Matplotlib is slow to import.
+    from thenar.evaluation.charts import charts, drawn  # Matplotlib is slow to import.
 
     @functools.cache
     def thumbnail(name: str) -> str:
@@ -43,9 +43,11 @@ def render(evaluation: Evaluation, pictures: bool) -> str:
     )
     page = pages.get_template("report.html").render(
         evaluation=evaluation,
-        charts=lambda section: [(caption, _embedded(svg, "svg+xml")) for caption, svg in charts(section)],
+        charts=lambda section: [
+            (chart.caption, _embedded(drawn(chart.figure), "svg+xml")) for chart in charts(section)
+        ],
         thumbnail=thumbnail if pictures else None,
-        legend=LEGEND,
+        legend=f"{LEGEND} {INTERVALS}",
         version=importlib.metadata.version("thenar"),
     )
     return page.encode(errors="replace").decode()

@@ -13,15 +13,17 @@ import rich.console
 import rich.table
 
 from thenar.evaluation.intervals import Rate
-from thenar.evaluation.metrics import Curve, Errors, Histogram
+from thenar.evaluation.metrics import Curve, Errors, Histogram, Outcomes
 from thenar.methods.base import Scores
 
 LEGEND = (
-    "Intervals are 95%, from resampling people, and reach at least 3/n (the rule of 3). "
-    "n/a: the data cannot show this rate. A refused image counts as a rejection."
+    "EER, MinHTER, FAR, FRR and FNIR count a refused image as a rejection. FMR, FNMR and the matching rates "
+    "leave it out. n/a: the data cannot show this rate."
 )
+INTERVALS = "Intervals are 95%, from resampling people, and reach at least 3/n (the rule of 3)."
 _DRAWN_POINTS = 300
 _METHODS_ACROSS = 3
+_MEASURES_ACROSS = 5
 _LISTED_IN_TEXT = 5
 
 
@@ -43,7 +45,9 @@ class Result:
     rates: dict[str, Rate]
     counts: dict[str, int]
     det: Curve | None = field(default=None, repr=False)
-    """Enough points of the error curve to draw it."""
+    """Enough points of FMR against FNMR to draw the curve."""
+    det_with_refusals: Curve | None = field(default=None, repr=False)
+    """The same for FAR against FRR. It is `det` itself if nothing was refused."""
     histogram: Histogram | None = field(default=None, repr=False)
     cmc: Scores | None = field(default=None, repr=False)
     """The share of members found by rank 1, by rank 2 and so on."""
@@ -51,14 +55,13 @@ class Result:
 
     @classmethod
     def of_curve(
-        cls, method: str, protocol: str, variant: str, rates: dict[str, Rate], errors: Errors, unit: str
+        cls, method: str, protocol: str, variant: str, rates: dict[str, Rate], outcomes: Outcomes, unit: str
     ) -> Self:
-        curve, counts = errors.curve, {f"genuine {unit}": errors.genuine, f"impostor {unit}": errors.impostor}
-        levels = np.append(0, np.geomspace(1 / max(counts.values()), 1, _DRAWN_POINTS))
-        steps = np.r_[np.searchsorted(curve.fnmr, levels, "right"), np.searchsorted(-curve.fmr, -levels)]
-        kept = np.unique(np.r_[0, steps - 1, steps].clip(0, len(curve.fmr) - 1))
-        det = Curve(curve.thresholds[kept], curve.fmr[kept], curve.fnmr[kept])
-        return cls(method, protocol, variant, rates, counts, det, errors.histogram)
+        system, matcher = outcomes.system, outcomes.matcher
+        counts = {f"genuine {unit}": system.genuine, f"impostor {unit}": system.impostor}
+        with_refusals = _drawable(system)
+        det = with_refusals if matcher is system else _drawable(matcher) if matcher else None
+        return cls(method, protocol, variant, rates, counts, det, with_refusals, system.histogram)
 
     @property
     def label(self) -> str:
@@ -104,7 +107,11 @@ class Section:
         """Methods side by side, or a row for each variant of each method."""
         measures = list(dict.fromkeys(name for result in self.results for name in result.rates))
         if any(result.variant for result in self.results):
-            yield Table(measures, [(r.label, [r.rates[name] for name in measures]) for r in self.results])
+            for start in range(0, len(measures), _MEASURES_ACROSS):
+                some = measures[start : start + _MEASURES_ACROSS]
+                yield Table(
+                    some, [(r.label, [r.rates.get(m, Rate(None)) for m in some]) for r in self.results]
+                )
             return
         for start in range(0, len(self.results), _METHODS_ACROSS):
             shown = self.results[start : start + _METHODS_ACROSS]
@@ -184,7 +191,15 @@ class Evaluation:
             lines += _some([f"  Refused {name}: {why}" for name, why in extraction.refused.items()])
             lines += [f"  Images noted {note!r}: {n:,}" for note, n in extraction.template_notes.items()]
             lines += [f"  {note}" for note in extraction.notes]
-        return "\n".join([*lines, "", LEGEND if self.extractions else "n/a: the data cannot show this rate."])
+        return "\n".join([*lines, "", LEGEND, INTERVALS])
+
+
+def _drawable(errors: Errors) -> Curve:
+    curve = errors.curve
+    levels = np.append(0, np.geomspace(1 / max(errors.genuine, errors.impostor), 1, _DRAWN_POINTS))
+    steps = np.r_[np.searchsorted(curve.fnmr, levels, "right"), np.searchsorted(-curve.fmr, -levels)]
+    kept = np.unique(np.r_[0, steps - 1, steps].clip(0, len(curve.fmr) - 1))
+    return Curve(curve.thresholds[kept], curve.fmr[kept], curve.fnmr[kept])
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -14,10 +14,10 @@ from thenar import batch, datasets, registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.evaluation import files, matching
 from thenar.evaluation import protocols as known
-from thenar.evaluation.intervals import MIN_PEOPLE
+from thenar.evaluation.intervals import MIN_PEOPLE, Rate
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import FITTING_FOLDS, Progress, Scorer
-from thenar.evaluation.metrics import Errors, Pairs
+from thenar.evaluation.metrics import REFUSED, Outcomes, Pairs
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
@@ -82,13 +82,17 @@ def evaluate(
 
 def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
     """Measure named sets of scores from `read_bob` or `read_pyeer`."""
-    results, notes = [], ["Score files name no people, so there are no intervals but the rule of 3."]
+    results, notes = (
+        [],
+        ["Score files get no intervals but the rule of 3. Failure to acquire is a share of their pairs."],
+    )
     for name, pairs in systems.items():
         if pairs.genuine.all() or not pairs.genuine.any():
             kind = "impostor" if pairs.genuine.any() else "genuine"
             raise UsageError("too_little_data", f"There are no {kind} scores in {name}.")
-        errors = Errors.measure(functools.partial(list, [pairs]))
-        results.append(verification_result(name, "score-files", errors))
+        outcomes = Outcomes.measure(functools.partial(list, [pairs]))
+        unscored = Rate.of(float((pairs.scores == REFUSED).mean()), None, len(pairs.scores))
+        results.append(verification_result(name, "score-files", outcomes, unscored))
         if np.median(pairs.scores[pairs.genuine]) < np.median(pairs.scores[~pairs.genuine]):
             notes.append(f"In {name}, impostors score higher than genuine pairs. Are these distances?")
     section = Section("score-files", "Scores computed elsewhere. Higher is more alike.", [], results)

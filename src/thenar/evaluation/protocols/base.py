@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from thenar.errors import UsageError
-from thenar.evaluation.intervals import Indices
+from thenar.evaluation.intervals import Indices, Rate
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
 from thenar.evaluation.results import Result
@@ -53,6 +53,9 @@ class Protocol(ABC):
 
     @abstractmethod
     def run(self, matrix: Matrix) -> Iterator[Result]: ...
+
+    def failure_to_acquire(self, matrix: Matrix) -> Rate:
+        return self.labels.resampling.share(~matrix.usable, self.labels.images)
 
     def notes(self) -> list[str]:
         """Where this data set makes the protocol depart from its usual form."""

@@ -11,7 +11,7 @@ from thenar.anatomy.body import FINGERS
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import FITTING_FOLDS, Matrix, folds_left_out
-from thenar.evaluation.metrics import REFUSED, Errors
+from thenar.evaluation.metrics import REFUSED, Outcomes
 from thenar.evaluation.protocols.verification import AllPairs, verification_result
 from thenar.evaluation.results import Result
 from thenar.methods.base import Scores
@@ -47,10 +47,12 @@ class Fingers(AllPairs):
         variants = {name: functools.partial(single, finger) for finger, name in enumerate(FINGERS)}
         variants |= {f"{rule} rule": functools.partial(fused, rule) for rule in _RULES}
         for variant, rows in variants.items():
-            errors = Errors.measure(
+            outcomes = Outcomes.measure(
                 self.source(dataclasses.replace(matrix, rows=rows)), self.labels.resampling
             )
-            yield verification_result(matrix.method, self.name, errors, variant)
+            yield verification_result(
+                matrix.method, self.name, outcomes, self.failure_to_acquire(matrix), variant
+            )
 
     def _ranges(self, matrix: Matrix, fold: Indices) -> tuple[Scores, Scores]:
         """For each two folds, every finger's lowest and highest score among the people of neither."""

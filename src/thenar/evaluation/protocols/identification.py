@@ -8,8 +8,9 @@ import numpy as np
 from thenar.evaluation.intervals import RULE_OF_3, Indices, Rate, percent
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
-from thenar.evaluation.metrics import REFUSED, Errors, Pairs
+from thenar.evaluation.metrics import REFUSED, Errors, Outcomes, Pairs, Source
 from thenar.evaluation.protocols.base import Protocol
+from thenar.evaluation.protocols.verification import curve_rates
 from thenar.evaluation.results import Result
 from thenar.images import Mask
 from thenar.methods.base import Scores
@@ -79,20 +80,21 @@ class Prepaid(_Identification):
     def run(self, matrix: Matrix) -> Iterator[Result]:
         found, rank = self._search(matrix), self.options.rank
 
-        def errors(member_scores: Scores) -> Errors:
+        def searches(member_scores: Scores) -> Source:
             scores = np.where(found.member, member_scores, found.best)
-            pairs = Pairs(scores, found.member, (found.probes, found.probes))
-            return Errors.measure(lambda: [pairs], self.labels.resampling)
+            return lambda: [Pairs(scores, found.member, (found.probes, found.probes))]
 
-        entry = errors(found.best)
-        rates = {"EER": entry.eer(), "MinHTER": entry.min_hter()}
-        rates |= {"ZeroFMR": entry.zero_fmr(), "ZeroFNMR": entry.zero_fnmr()}
+        def errors(member_scores: Scores) -> Errors:
+            return Errors.measure(searches(member_scores), self.labels.resampling)
+
+        entry = Outcomes.measure(searches(found.best), self.labels.resampling)
+        rates = curve_rates(entry, self.failure_to_acquire(matrix), fixed=())
         modes = {
             "best match": errors(np.where(found.rank <= 1, found.mate, REFUSED)),
             "threshold": errors(found.mate),
             f"threshold and rank {rank}": errors(np.where(found.rank <= rank, found.mate, REFUSED)),
         }
-        for fpir in (fpir for fpir in _FIXED_FPIRS if fpir * entry.impostor >= RULE_OF_3):
+        for fpir in (fpir for fpir in _FIXED_FPIRS if fpir * entry.system.impostor >= RULE_OF_3):
             rates |= {
                 f"FNIR at FPIR {percent(fpir)}, by {mode}": e.fnmr_at(fpir) for mode, e in modes.items()
             }

@@ -1,15 +1,16 @@
 """One reference against one probe."""
 
+import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from thenar.errors import UsageError
-from thenar.evaluation.intervals import RULE_OF_3, Indices, percent
+from thenar.evaluation.intervals import RULE_OF_3, Indices, Rate, percent
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
-from thenar.evaluation.metrics import REFUSED, Errors, Pairs, Source
+from thenar.evaluation.metrics import REFUSED, Errors, Outcomes, Pairs, Source
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.results import Result, WorstPair
 from thenar.evaluation.visits import is_dated_backwards
@@ -21,15 +22,32 @@ _PROMISES = (2.0, 3.0, 4.0)
 _WORST_PAIRS = 8
 
 
-def verification_result(method: str, protocol: str, errors: Errors, variant: str = "") -> Result:
-    """The usual measures of an error curve. Of the FMRs that the data cannot show, one is listed as such."""
-    rates = {"EER": errors.eer(), "MinHTER": errors.min_hter()}
-    for fmr in FIXED_FMRS:
-        rates[f"FNMR at FMR {percent(fmr)}"] = errors.fnmr_at(fmr)
-        if fmr * errors.impostor < RULE_OF_3:
-            break
-    rates |= {"ZeroFMR": errors.zero_fmr(), "ZeroFNMR": errors.zero_fnmr()}
-    return Result.of_curve(method, protocol, variant, rates, errors, "pairs")
+def verification_result(
+    method: str, protocol: str, outcomes: Outcomes, failure_to_acquire: Rate, variant: str = ""
+) -> Result:
+    rates = curve_rates(outcomes, failure_to_acquire, FIXED_FMRS)
+    return Result.of_curve(method, protocol, variant, rates, outcomes, "pairs")
+
+
+def curve_rates(outcomes: Outcomes, failure_to_acquire: Rate, fixed: Sequence[float]) -> dict[str, Rate]:
+    """The usual measures of both curves. Of the `fixed` rates that the data cannot show, one is listed."""
+    shown = sum(rate * outcomes.system.impostor >= RULE_OF_3 for rate in fixed) + 1
+
+    def of_curve(errors: Errors | None, kind: str, accepts: str, rejects: str) -> dict[str, Rate]:
+        measures: dict[str, Callable[[Errors], Rate]] = {
+            f"{kind}EER": Errors.eer,
+            f"{kind}MinHTER": Errors.min_hter,
+        }
+        for rate in fixed[:shown]:
+            measures[f"{rejects} at {accepts} {percent(rate)}"] = functools.partial(Errors.fnmr_at, fmr=rate)
+        measures |= {f"Zero{accepts}": Errors.zero_fmr, f"Zero{rejects}": Errors.zero_fnmr}
+        return {name: measure(errors) if errors else Rate(None) for name, measure in measures.items()}
+
+    return {
+        **of_curve(outcomes.system, "", "FAR", "FRR"),
+        "failure to acquire": failure_to_acquire,
+        **of_curve(outcomes.matcher, "matching ", "FMR", "FNMR"),
+    }
 
 
 class Verification(Protocol):
@@ -48,13 +66,14 @@ class Verification(Protocol):
 
     def run(self, matrix: Matrix) -> Iterator[Result]:
         promises: Sequence[float] = _PROMISES if matrix.calibrated else ()
-        errors = Errors.measure(self.source(matrix), self.labels.resampling, promises)
-        result = verification_result(matrix.method, self.name, errors)
+        outcomes = Outcomes.measure(self.source(matrix), self.labels.resampling, promises)
+        result = verification_result(matrix.method, self.name, outcomes, self.failure_to_acquire(matrix))
         for score in promises:
-            if 10**-score * errors.impostor >= RULE_OF_3:
-                fmr, fnmr = errors.at(score)
-                result.rates[f"FMR at score {score:g} (promises {percent(10**-score)})"] = fmr
-                result.rates[f"FNMR at score {score:g}"] = fnmr
+            if outcomes.matcher and 10**-score * outcomes.matcher.impostor >= RULE_OF_3:
+                at = f"at score {score:g}"
+                names = (f"FMR {at} (promises {percent(10**-score)})", f"FNMR {at}", f"FAR {at}", f"FRR {at}")
+                rates = (*outcomes.matcher.at(score), *outcomes.system.at(score))
+                result.rates.update(zip(names, rates, strict=True))
         result.worst.extend(self._worst(self.source(matrix)))
         yield result
 

@@ -24,6 +24,14 @@ _HEADER_WITHIN_ROWS = 20
 _SPACES = re.compile(r"[ \xa0\u2000-\u200a\u202f\u205f\u3000]+")
 _INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
 _FIELD = re.compile(r"\{([a-z]+)(?::([1-9]\d?)|=([^{}]+))?\}|\*")
+_COUNTED = re.compile(r"\{((?:[a-z]+/[1-9]\d{0,5}, ?)*[a-z]+/[1-9]\d{0,5})\}")
+"""A running number, such as `{subject/10}`: ten numbers in a row are one subject."""
+_NUMBER = "runningnumber"
+_NOT_A_SUBJECT = re.compile(
+    r"(\w+[ _-])?(session|visit|day|train|training|test|testing|val|gallery|probes?|references?)[ _-]?\d{0,2}",
+    re.IGNORECASE,
+)
+_TONGJI = "session{visit}/{subject/10,person/20}"
 _NAMING_FIELDS = ("person", "subject", "side", "finger")
 _MAX_FIELDS = 10
 
@@ -100,7 +108,14 @@ def _listing(folder: Path) -> list[Path]:
 
 
 def _from_folders(folder: Path) -> Iterator[Entry]:
-    for path in find_images(folder):
+    paths = find_images(folder)
+    names = sorted({path.relative_to(folder).parts[0] for path in paths})
+    if len(names) > 1 and all(map(_NOT_A_SUBJECT.fullmatch, names)):
+        raise _bad(
+            f"The folders {names[0]} and {names[1]} seem to be parts of the data set, not subjects. Label the "
+            f"images with an index.csv or a pattern. For Tongji's palms that is --pattern '{_TONGJI}'."
+        )
+    for path in paths:
         subject, *rest = path.relative_to(folder).parts
         if not rest:
             raise _bad(
@@ -177,20 +192,37 @@ def _as_seen(cell: str) -> str:
 
 def _from_pattern(folder: Path, pattern: str) -> Iterator[Entry]:
     expression, wanted = _compile(pattern)
+    named = {}
     for path in find_images(folder):
         name = unicodedata.normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())
         found = expression.search(name)
-        if not found:
+        if not found or not found.groupdict().get(_NUMBER, "0").isdecimal():
             raise _bad(f"The name of {path} does not fit the pattern {pattern}.")
-        fields = found.groupdict()
+        named[path] = found.groupdict()
+    if counted := _COUNTED.search(pattern):
+        _count_off(list(named.values()), counted[1])
+    for path, fields in named.items():
         if all(fields[field].lower() == value.lower() for field, value in wanted.items()):
             naming = [fields[field] for field in _NAMING_FIELDS if field in fields]
             yield _entry(path, {**fields, "subject": "-".join(naming), "person": naming[0]}, str(path))
 
 
+def _count_off(files: list[dict[str, str]], runs: str) -> None:
+    """Add the fields that follow from the running number. It counts from 1, unless some file has 0."""
+    numbers = [int(fields[_NUMBER]) for fields in files]
+    start, digits = int(0 not in numbers), len(str(max(numbers, default=0)))
+    for field, length in re.findall(r"([a-z]+)/(\d+)", runs):
+        for fields, number in zip(files, numbers, strict=True):
+            fields[field] = str((number - start) // int(length) + 1).zfill(0 if field == "visit" else digits)
+
+
 def _compile(pattern: str) -> tuple[re.Pattern[str], dict[str, str]]:
     """An expression for the end of a path without its suffix, and what each `{field=value}` asks for."""
+    counted = re.findall("[a-z]+", " ".join(_COUNTED.findall(pattern)))
+    if len(_COUNTED.findall(pattern)) > 1:
+        raise UsageError("bad_pattern", "A pattern has at most one running number, such as {subject/10}.")
     rest = _IMAGE_SUFFIX.sub("", unicodedata.normalize("NFC", pattern).replace("\\", "/")).removesuffix(".*")
+    rest = _COUNTED.sub(f"{{{_NUMBER}}}", rest)
     expression, wanted, seen = "(?:^|/)", {}, set()
     if len(_FIELD.findall(rest)) > _MAX_FIELDS:
         raise UsageError("bad_pattern", f"A pattern has at most {_MAX_FIELDS} fields.")
@@ -210,7 +242,7 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], dict[str, str]]:
         if value:
             wanted[field] = value
         expression += re.escape(before) + part
-    if not seen & {"subject", "person"}:
+    if not {*seen, *counted} & {"subject", "person"}:
         raise UsageError("bad_pattern", f"The pattern {pattern} needs {{subject}} or {{person}}.")
     return re.compile(expression + re.escape(rest) + "$", re.IGNORECASE), wanted
 

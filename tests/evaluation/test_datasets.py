@@ -106,6 +106,27 @@ def test_patterns(tmp_path, pattern, name, labels):
     assert datasets.read(touch(tmp_path, name), pattern) == [Entry(tmp_path / name, *labels)]
 
 
+def test_tongjis_folders_are_not_people_and_the_pattern_that_is_offered_reads_them(tmp_path):
+    touch(tmp_path, *(f"session{visit}/{number:05}.tiff" for visit in (1, 2) for number in range(1, 41)))
+    with pytest.raises(UsageError, match="not subjects") as refusal:
+        datasets.read(tmp_path)
+    found = datasets.read(tmp_path, refusal.value.message.split("'")[-2])
+    assert [(entry.subject, entry.person, entry.visit) for entry in found] == [
+        (f"{person}-{palm}", person, visit)
+        for visit in "12"
+        for person, palm in [("01", "01"), ("01", "02"), ("02", "03"), ("02", "04")]
+        for _ in range(10)
+    ]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_visits_follow_from_shot_numbers(tmp_path, first):
+    touch(tmp_path, *(f"17_{shot}.png" for shot in range(first, first + 7)))
+    assert [entry.visit for entry in datasets.read(tmp_path, "{subject}_{visit/4}")] == list("1111222")
+    with pytest.raises(UsageError, match=r"17_x\.png does not fit"):
+        datasets.read(touch(tmp_path, "17_x.png"), "{subject}_{visit/4}")
+
+
 def test_an_index_finds_accents_as_macos_spells_them(tmp_path):
     (touch(tmp_path, "u\u0308.png") / "index.csv").write_text("path,subject\nü.png,a", encoding="utf-8")
     assert datasets.read(tmp_path)[0].path.exists()
@@ -118,7 +139,11 @@ def test_a_pattern_drops_only_what_it_is_told_to(tmp_path):
         datasets.read(tmp_path, "{subject}_850_{shot}")
 
 
-@given(st.lists(st.sampled_from(["{subject}", "{side:1}", "{a=b}", *"{}*_/\\[]^(.1-"])).map("".join))
+@given(
+    st.lists(st.sampled_from(["{subject}", "{side:1}", "{a=b}", "{person/2}", *"{}*_/\\[]^(.1-"])).map(
+        "".join
+    )
+)
 def test_any_pattern_is_read_or_refused(tmp_path_factory, pattern):
     with contextlib.suppress(UsageError):
         [entry] = datasets.read(touch(tmp_path_factory.mktemp("set"), "1_1.png"), pattern)

@@ -59,6 +59,25 @@ def test_score_files_as_people_save_them(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "a a a/1.png 0.9\n1 -1 b/1.png 0.2\nb b b/2.png nan\n",
+        "# five\na m a a/1.png 0.9\nb b a b/1.png 0.2\nb a b b/2.png nan\n",
+        "probe_key,probe_subject_id,probe_reference_id,bio_ref_subject_id,bio_ref_reference_id,score\r\n"
+        '"a, #1",a,1,a,2,0.9\r\nb,b,3,a,3,0.2\r\nb,b,4,b,5,\r\n',
+        "probe_reference_id,bio_ref_reference_id,score\na,a,0.9\nb,a,0.2\nb,b,nan\n",
+    ],
+)
+def test_bob_bio_bases_files(tmp_path, text):
+    (path := tmp_path / "scores-dev").write_bytes(text.encode())
+    read = files.read_bob(path)
+    assert (read.scores.tolist(), read.genuine.tolist()) == ([0.9, 0.2, -np.inf], [True, False, True])
+    path.write_bytes(text.encode() + b"1 0.5\n")
+    with pytest.raises(UsageError, match=r"line \d: expected"):
+        files.read_bob(path)
+
+
+@pytest.mark.parametrize(
     "line", ["1 0,5", "0 0.5", "1 2 3", "1", "1 1_000", "1 ٣", "nan 1", "1 " + "9" * 10**4]
 )
 def test_a_faulty_line_is_named(tmp_path, line):

@@ -117,7 +117,9 @@ def evaluate(
     export: Annotated[
         Path | None, typer.Option(help="Write score files for bob.measure and pyeer into this folder.")
     ] = None,
-    scores: Annotated[list[Path] | None, typer.Option(help="Measure a bob.measure file instead.")] = None,
+    scores: Annotated[
+        list[Path] | None, typer.Option(help="Measure one of bob's score files instead.")
+    ] = None,
     genuine: Annotated[list[Path] | None, typer.Option(help="Measure pyeer's files instead.")] = None,
     impostor: Annotated[list[Path] | None, typer.Option(help="One for each `--genuine`.")] = None,
     distances: Annotated[

@@ -1,7 +1,9 @@
-"""Score files: our CSV, and the formats of bob.measure and pyeer."""
+"""Score files: our CSV, and the formats of bob.measure, bob.bio.base and pyeer."""
 
 import array
 import contextlib
+import csv
+import itertools
 import operator
 import os
 import re
@@ -22,6 +24,13 @@ MAX_SCORE = 1e100
 _FORMULA_START = re.compile("[\\s=+\\-@\uff1d\uff0b\uff0d\uff20]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE | re.ASCII)
+_BOB_COLUMNS = {
+    2: "1 (genuine) or -1 (impostor) and the score",
+    4: "the claimed subject, the real subject, the probe and the score",
+    5: "the claimed subject, the model, the real subject, the probe and the score",
+}
+_BOB_HEADERS = [(f"bio_ref_{name}_id", f"probe_{name}_id", "score") for name in ("subject", "reference")]
+"""The second is from before bob.bio.base had a column for the subject."""
 
 
 @contextlib.contextmanager
@@ -86,14 +95,54 @@ def export(source: Source, stem: Path) -> None:
 
 
 def read_bob(path: str | os.PathLike[str], distances: bool = False) -> Pairs:
-    """Two columns: 1 for a genuine pair or -1 for an impostor, then the score."""
+    """bob.measure's two columns, or bob.bio.base's four columns, five columns or CSV."""
+    lines = _lines(Path(path))
+    first = list(itertools.islice(lines, 1))
+    is_csv = any("bio_ref_" in line and "," in line for _, line in first)
     scores, genuine = array.array("d"), bytearray()
-    for place, fields in _lines(Path(path)):
-        if len(fields) != 2 or abs(label := _number(fields[0], place)) != 1:
-            raise _bad(f"{place}: expected 1 (genuine) or -1 (impostor), a space and the score.")
-        genuine.append(label == 1)
-        scores.append(_number(fields[1], place))
+    for mates, score in (_from_csv if is_csv else _from_columns)(itertools.chain(first, lines)):
+        genuine.append(mates)
+        scores.append(score)
     return _pairs(np.array(scores), np.array(genuine, bool), distances)
+
+
+def _from_columns(lines: Iterator[tuple[str, str]]) -> Iterator[tuple[bool, float]]:
+    columns = 0
+    for place, line in lines:
+        fields = _fields(line)
+        columns = columns or len(fields)
+        if columns not in _BOB_COLUMNS:
+            raise _bad(f"{place}: expected bob's two, four or five columns, or its CSV header.")
+        if len(fields) != columns or (columns == 2 and abs(_number(fields[0], place)) != 1):
+            raise _bad(f"{place}: expected {_BOB_COLUMNS[columns]}, with spaces between.")
+        yield float(fields[0]) == 1 if columns == 2 else fields[0] == fields[-3], _number(fields[-1], place)
+
+
+def _from_csv(lines: Iterator[tuple[str, str]]) -> Iterator[tuple[bool, float]]:
+    place, line = next(lines)
+    header = _cells(line, place)
+    names = next((names for names in _BOB_HEADERS if set(names) <= set(header)), None)
+    if names is None:
+        raise _bad(f"{place}: expected the columns {', '.join(_BOB_HEADERS[0])}.")
+    pick = operator.itemgetter(*map(header.index, names))
+    for place, line in lines:
+        if len(cells := _cells(line, place)) != len(header):
+            raise _bad(f"{place}: expected {len(header)} values, as in the header.")
+        claimed, real, score = pick(cells)
+        if not (claimed and real):
+            raise _bad(f"{place}: a subject is empty.")
+        yield claimed == real, _number("nan" if score in ("", "None") else score, place)
+
+
+def _cells(line: str, place: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], strict=True))]
+    except csv.Error as error:
+        raise _bad(f"{place}: {error}.") from error
+
+
+def _fields(line: str) -> list[str]:
+    return re.sub(r"\s#.*", "", line).split()
 
 
 def read_pyeer(
@@ -101,7 +150,7 @@ def read_pyeer(
 ) -> Pairs:
     """Two files, in which each line ends with a score."""
     sides = [
-        np.fromiter((_number(fields[-1], place) for place, fields in _lines(Path(path))), np.float64)
+        np.fromiter((_number(_fields(line)[-1], place) for place, line in _lines(Path(path))), np.float64)
         for path in (genuine, impostor)
     ]
     return _pairs(np.concatenate(sides), np.repeat([True, False], [len(side) for side in sides]), distances)
@@ -116,14 +165,15 @@ def _pairs(numbers: Scores, genuine: Mask, distances: bool) -> Pairs:
     return Pairs(scores, genuine)
 
 
-def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is neither empty nor a comment, after its place."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
                     raise _bad(f"{path}, line {number}: a line has fewer than {MAX_LINE:,} characters.")
-                if fields := re.sub(r"(^|\s)#.*", "", line).split():
-                    yield f"{path}, line {number}", fields
+                if line.lstrip()[:1] not in ("", "#"):
+                    yield f"{path}, line {number}", line
     except UnicodeDecodeError as error:
         raise _bad(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:

@@ -49,15 +49,30 @@ def test_xyt_has_y_upwards_and_points_the_other_way():
     assert formats.write_xyt(ONE) == b"300 580 270 60\n"
 
 
-@given(rows, st.booleans())
-def test_iso_round_trip(rows, for_nbis_py):
+@given(rows, st.booleans(), st.sampled_from([b"\0", b"\xff"]), st.integers(0, 600))
+def test_iso_round_trip_also_from_a_padded_buffer(rows, for_nbis_py, filler, padding):
     record = record_of(rows)
-    read = formats.read_iso(formats.write_iso(record, for_nbis_py=for_nbis_py))
+    [read] = formats.read_iso(formats.write_iso(record, for_nbis_py=for_nbis_py) + filler * padding)
     assert (read.width, read.height, round(read.dpi), read.quality) == (500, 600, 500, 80)
     assert np.array_equal(read.minutiae.positions, record.minutiae.positions)
     assert np.array_equal(read.minutiae.kinds, record.minutiae.kinds)
     assert degrees_apart(read.minutiae.directions, record.minutiae.directions).max() < 0.71
     assert read.minutiae.qualities == pytest.approx(record.minutiae.qualities, abs=0.01)
+
+
+def joined(files, extended=b"", counted_padding=0):
+    """One record with the view of each of these."""
+    views = b"".join(file[24:-2] + struct.pack(">H", len(extended)) + extended for file in files)
+    rest = files[0][12:22] + bytes([len(files), 0]) + views + bytes(counted_padding)
+    return files[0][:8] + struct.pack(">I", 12 + len(rest)) + rest
+
+
+@given(st.lists(rows, min_size=1, max_size=4), st.binary(max_size=20), st.integers(0, 50))
+def test_every_view_of_a_record_is_read(views, extended, counted_padding):
+    records = [record_of(rows) for rows in views]
+    read = formats.read_iso(joined([*map(formats.write_iso, records)], extended, counted_padding))
+    for view, record in zip(read, records, strict=True):
+        assert np.array_equal(view.minutiae.positions, record.minutiae.positions)
 
 
 @given(rows)
@@ -71,8 +86,9 @@ def test_xyt_round_trip_also_after_a_windows_editor(rows):
 
 def reads_or_refuses(reader, data):
     with contextlib.suppress(ThenarError):
-        code = exchange.from_record(reader(data), ridges.FINGER)
-        assert np.isfinite(ridges.compare([code], [code], ridges.FINGER)).all()
+        read = reader(data)
+        codes = exchange.from_views(read if isinstance(read, list) else [read], ridges.FINGER)
+        assert np.isfinite(ridges.compare(codes, codes, ridges.FINGER)).all()
 
 
 @settings(max_examples=300)
@@ -103,6 +119,9 @@ def test_any_bytes_are_read_or_refused(data):
         (formats.read_xyt, b"120 85,5 27\n", "Line 1"),
         (formats.read_xyt, b"1 2 3 400\n", "quality"),
         (formats.read_iso, formats.write_iso(ONE)[:-3], "should have 36 bytes"),
+        (formats.read_iso, formats.write_iso(ONE) * 2, "should have 36 bytes"),
+        (formats.read_iso, formats.write_iso(ONE).replace(b"\xc5\1", b"\xc5\2"), "does not fit"),
+        (formats.read_iso, b"FMR\0 20\0\0\x20\0\1" + bytes(500), "ANSI"),
         (formats.read_iso, b"FMR\x00030\0" + bytes(40), "Later editions"),
         (formats.read_iso, b"FMR\0 20\0\0\x20" + bytes(22), "ANSI"),
     ],
@@ -198,6 +217,17 @@ def test_an_exported_file_matches_its_finger_and_no_other(prints, tmp_path, caps
     capsys.readouterr()
     assert run("compare", out, prints / "mate.png", "--json") == 0
     assert json.loads(capsys.readouterr().out)["accepted"] is True
+
+
+def test_any_usable_view_may_match_and_each_raises_the_threshold(prints, tmp_path, capsys):
+    for name in "a", "other":
+        assert run("export", prints / f"{name}.png", "--out", tmp_path / f"{name}.iso") == 0
+    own, other = ((tmp_path / name).read_bytes() for name in ("a.iso", "other.iso"))
+    for views, status in ([other, formats.write_iso(ONE), own], 0), ([other, other], 1):
+        (tmp_path / "views.iso").write_bytes(joined(views))
+        capsys.readouterr()
+        assert run("compare", tmp_path / "views.iso", prints / "mate.png", "--json") == status
+        assert json.loads(capsys.readouterr().out)["threshold"] == pytest.approx(4 + np.log10(2))
 
 
 def test_templates_pass_both_ways_between_thenar_and_nbis_py(prints, tmp_path):

@@ -63,7 +63,7 @@ def compare(
     dpi: DpiOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say whether two minutiae files or images show the same finger."""
+    """Say whether two minutiae files or images show the same finger, in any of a record's views."""
     from thenar import comparison
     from thenar.cues import ridges
     from thenar.cues.ridges import exchange
@@ -73,13 +73,14 @@ def compare(
     if not any(map(_is_minutiae_file, sources)):
         result = comparison.compare(*sources, trait="finger", far=far, dpi=dpi)
     else:
-        needed, method, codes = decision.threshold(far), get_method("finger"), []
+        method, codes = get_method("finger"), []
         for name, source in zip((a, b), sources, strict=True):
             with _named(name):
-                record = _from_file(name, dpi) if _is_minutiae_file(source) else _from_image(source, dpi)
-                codes.append(exchange.from_record(record, ridges.FINGER))
+                views = _from_file(name, dpi) if _is_minutiae_file(source) else [_from_image(source, dpi)]
+                codes.append(exchange.from_views(views, ridges.FINGER))
         assert method.calibration is not None
-        score = float(method.calibration.score(ridges.compare(codes[:1], codes[1:], ridges.FINGER))[0, 0])
+        scores = method.calibration.score(ridges.compare(codes[0], codes[1], ridges.FINGER))
+        score, needed = float(scores.max()), decision.threshold(far, scores.size)
         result = comparison.Comparison(
             score, score >= needed, needed, comparison.extrapolated(method, needed)
         )
@@ -94,7 +95,7 @@ def _is_minutiae_file(source: str | bytes) -> bool:
     return isinstance(source, str) and Path(source).suffix.lower() in _SUFFIXES
 
 
-def _from_file(name: str, dpi: float | None) -> "Record":
+def _from_file(name: str, dpi: float | None) -> list["Record"]:
     from thenar.cues.ridges import formats
 
     if dpi is not None and not 100 <= dpi <= 5000:
@@ -102,9 +103,9 @@ def _from_file(name: str, dpi: float | None) -> "Record":
     with Path(name).open("rb") as file:
         data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
-        raise UsageError("bad_minutiae", "The file is over 1 MB, far too large for one finger's minutiae.")
-    record = formats.read_iso(data) if name.lower().endswith(_ISO_SUFFIXES) else formats.read_xyt(data)
-    return dataclasses.replace(record, dpi=dpi or record.dpi)
+        raise UsageError("bad_minutiae", "The file is over 1 MB, far too large for minutiae.")
+    views = formats.read_iso(data) if name.lower().endswith(_ISO_SUFFIXES) else [formats.read_xyt(data)]
+    return [dataclasses.replace(view, dpi=dpi or view.dpi) for view in views]
 
 
 def _from_image(source: str | bytes, dpi: float | None) -> "Record":

@@ -52,7 +52,7 @@ class Nbis(Method):
         arrays, reliabilities = {}, []
         for part, patch in self._patches(sample):
             record = _mindtct(patch)
-            found = formats.read_iso(record).minutiae
+            found = formats.read_iso(record)[0].minutiae
             if len(found) >= _LEAST_MINUTIAE:
                 arrays[part] = np.frombuffer(record, np.uint8)
                 reliabilities.append(found.qualities.mean())
@@ -75,7 +75,7 @@ class Nbis(Method):
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
         for part, patch in self._patches(sample):
-            found = formats.read_iso(_mindtct(patch)).minutiae
+            found = formats.read_iso(_mindtct(patch))[0].minutiae
             marked = drawing.dotted(Sample(patch).grey(), found.positions, found.directions, _PERIOD)
             yield f"{part.replace('/', ' ')}: {len(found)} minutiae", marked
 

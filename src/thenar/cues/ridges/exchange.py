@@ -1,5 +1,6 @@
 """Between codes, which measure in ridge periods, and files, which measure in pixels and dots per inch."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,3 +55,16 @@ def from_record(record: Record, settings: Settings) -> Code:
             "not_skin", f"The minutiae {flaw}, as no finger's do. Check the file's columns and resolution."
         )
     return codes.from_minutiae(minutiae, period)
+
+
+def from_views(views: Sequence[Record], settings: Settings) -> list[Code]:
+    """The codes of the usable views. If there is none, the first view's refusal is raised."""
+    usable, refusals = [], []
+    for view in views:
+        try:
+            usable.append(from_record(view, settings))
+        except UnusableImage as refusal:
+            refusals.append(refusal)
+    if not usable:
+        raise refusals[0]
+    return usable

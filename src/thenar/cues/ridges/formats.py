@@ -19,11 +19,11 @@ _HEADER = struct.Struct(">8sIHHHHH")
 """Magic and version, length, equipment, width, height, and pixels per centimetre across and down."""
 _MINUTIA = np.dtype([("x", ">u2"), ("y", ">u2"), ("angle", "u1"), ("quality", "u1")])
 _ISO_MINUTIAE = 255
-_ISO_START = _HEADER.size + 6
-"""After the header: the number of views, a reserved byte, then finger, view, quality and count."""
-_NBIS_PY_START = _HEADER.size + 4
-"""nbis-py 0.1.3 leaves out the first two of those bytes, and the length of the extended data at the end."""
+_VIEW = struct.Struct("4B")
+"""Finger, view and impression, quality, and the number of minutiae."""
+_PADDING = b"\0\xff"
 _NBIS_PY_BEST = 63
+"""nbis-py 0.1.3 also writes a bare view after the header: no number of views, and no extended data."""
 _CM_PER_INCH = 2.54
 _RESOLUTIONS = (40, 2000)
 """Pixels per centimetre: about 100 to 5,000 dpi."""
@@ -91,54 +91,72 @@ def write_iso(record: Record, *, for_nbis_py: bool = False) -> bytes:
     packed["angle"] = np.rint(found.directions * (-128 / np.pi)) % 256
     # A quality of 0 would mean that none was measured.
     packed["quality"] = np.rint(found.qualities * (_NBIS_PY_BEST if for_nbis_py else 100)).clip(1)
-    view = bytes([0, 0, record.quality, len(found)]) + packed.tobytes()
+    view = _VIEW.pack(0, 0, record.quality, len(found)) + packed.tobytes()
     body = view if for_nbis_py else bytes([1, 0]) + view + bytes(2)
     per_cm = round((record.dpi or USUAL_DPI) / _CM_PER_INCH)
     length = _HEADER.size + len(body)
     return _HEADER.pack(ISO_MAGIC + _VERSION, length, 0, record.width, record.height, per_cm, per_cm) + body
 
 
-def read_iso(data: bytes) -> Record:
-    """A record with one view, in the standard's layout or in nbis-py's."""
+def read_iso(data: bytes) -> list[Record]:
+    """Each finger view of a record, in the standard's layout or in nbis-py's."""
     if not data.startswith(ISO_MAGIC + _VERSION):
         raise _bad("This is not an ISO/IEC 19794-2 record of 2005. Later editions are not read.")
-    if len(data) < _NBIS_PY_START:
+    if len(data) < _HEADER.size + _VIEW.size:
         raise _bad("The record is cut short.")
     _, length, _, width, height, across, down = _HEADER.unpack_from(data)
-    if length != len(data):
-        if int.from_bytes(data[8:10]) == len(data):
+    if not _ends_at(data, length):
+        # That standard has the same magic, but gives the length in two bytes.
+        if _ends_at(data, int.from_bytes(data[8:10])):
             raise _bad("This is an ANSI INCITS 378 record, not ISO/IEC 19794-2.")
         raise _bad(f"The record should have {length} bytes, but has {len(data)}.")
-    views = data[_HEADER.size]
-    from_nbis_py = views == 0 and length == _NBIS_PY_START + _MINUTIA.itemsize * data[_NBIS_PY_START - 1]
-    start = _NBIS_PY_START if from_nbis_py else _ISO_START
-    if not from_nbis_py:
-        _check_one_view(data, views)
     if (across or down) and not _RESOLUTIONS[0] <= min(across, down) <= max(across, down) <= _RESOLUTIONS[1]:
         raise _bad(f"The resolution of {across} x {down} pixels per centimetre cannot be right.")
-    packed = np.frombuffer(data, _MINUTIA, data[start - 1], start)
-    kinds = (packed["x"] >> 14).astype(np.int64)
-    qualities = packed["quality"] / (_NBIS_PY_BEST if from_nbis_py else 100)
+    body = data[_HEADER.size : length]
+    from_nbis_py = body[0] == 0 and _view_size(body) == len(body)
+    stretch, records = across / down if down else 1.0, []
+    for view in [body] if from_nbis_py else _views(body):
+        found = _minutiae(view, stretch, _NBIS_PY_BEST if from_nbis_py else 100)
+        quality = min(_VIEW.unpack_from(view)[2], 100)
+        records.append(Record(found, width, round(height * stretch), across * _CM_PER_INCH or None, quality))
+    return records
+
+
+def _ends_at(data: bytes, length: int) -> bool:
+    """Whether only padding follows. Readers hand over a buffer of fixed size, filled with 0 or as blank flash."""
+    return _HEADER.size + _VIEW.size <= length <= len(data) and not data[length:].strip(_PADDING)
+
+
+def _view_size(view: bytes) -> int:
+    return _VIEW.size + _MINUTIA.itemsize * int.from_bytes(view[_VIEW.size - 1 : _VIEW.size])
+
+
+def _views(body: bytes) -> list[bytes]:
+    """After their number and a reserved byte come the views, each followed by its extended data."""
+    if not body[0]:
+        raise _bad("The record holds no finger view.")
+    views, start = [], 2
+    for _ in range(body[0]):
+        end = start + _view_size(body[start:])
+        views.append(body[start:end])
+        start = end + 2 + int.from_bytes(body[end : end + 2])
+    # Some writers count the padding in the record's length.
+    if start > len(body) or body[start:].strip(_PADDING):
+        raise _bad("The record's length does not fit its minutiae and extended data.")
+    return views
+
+
+def _minutiae(view: bytes, stretch: float, best_quality: int) -> Minutiae:
+    packed = np.frombuffer(view, _MINUTIA, offset=_VIEW.size)
+    kinds, qualities = (packed["x"] >> 14).astype(np.int64), packed["quality"] / best_quality
     if (kinds > BIFURCATION).any() or (qualities > 1).any():
         raise _bad("A minutia has a type or a quality that the standard does not allow.")
-    stretch = across / down if down else 1.0
-    found = Minutiae(
+    return Minutiae(
         np.column_stack([packed["x"] & MAX_COORDINATE, (packed["y"] & MAX_COORDINATE) * stretch]),
         packed["angle"] * (-np.pi / 128) % (2 * np.pi),
         kinds,
         qualities if qualities.any() else qualities + _UNRATED,
     )
-    return Record(
-        found, width, round(height * stretch), across * _CM_PER_INCH or None, min(data[start - 2], 100)
-    )
-
-
-def _check_one_view(data: bytes, views: int) -> None:
-    if views != 1:
-        raise _bad(f"The record holds {views} finger views. Give a record with one.")
-    end = _ISO_START + _MINUTIA.itemsize * int.from_bytes(data[_ISO_START - 1 : _ISO_START])
-    if end + 2 + int.from_bytes(data[end : end + 2]) != len(data):
-        raise _bad("The record's length does not fit its minutiae and extended data.")
 
 
 def _bad(message: str) -> UsageError:

@@ -7,7 +7,14 @@ from thenar.runtime import lazy
 
 if TYPE_CHECKING:
     from thenar.comparison import compare
-    from thenar.evaluation import evaluate, score_matrix, templates, write_report
+    from thenar.evaluation import (
+        evaluate,
+        evaluate_matrix,
+        score_matrix,
+        templates,
+        write_figures,
+        write_report,
+    )
     from thenar.gallery import Gallery
     from thenar.images import Sample
     from thenar.methods.templates import Model, Template
@@ -23,8 +30,10 @@ __all__ = [
     "UsageError",
     "compare",
     "evaluate",
+    "evaluate_matrix",
     "score_matrix",
     "templates",
+    "write_figures",
     "write_report",
 ]
 
@@ -34,7 +43,10 @@ _HOMES = {
     "Sample": "images",
     "Template": "methods.templates",
     "compare": "comparison",
-    **dict.fromkeys(("evaluate", "score_matrix", "templates", "write_report"), "evaluation"),
+    **dict.fromkeys(
+        ("evaluate", "evaluate_matrix", "score_matrix", "templates", "write_figures", "write_report"),
+        "evaluation",
+    ),
 }
 
 if not TYPE_CHECKING:

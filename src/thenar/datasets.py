@@ -5,12 +5,13 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from thenar.errors import UsageError
 
+LABELS = ("subject", "person", "visit", "role")
 ROLES = ("reference", "probe", "both")
 MAX_INDEX_BYTES = 2**30
 
@@ -19,7 +20,7 @@ _IMAGE_SUFFIX = re.compile(
     r"\.(png|jpe?g|jpe|jfif|bmp|dib|p[bgpn]m|gif|tiff?|webp|jp2|j2k|hei[cf]|avif|wsq)$", re.IGNORECASE
 )
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-_COLUMNS = ("path", "subject", "person", "visit", "role")
+_COLUMNS = ("path", *LABELS)
 _HEADER_WITHIN_ROWS = 20
 _SPACES = re.compile(r"[ \xa0\u2000-\u200a\u202f\u205f\u3000]+")
 _INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
@@ -64,6 +65,12 @@ def read(path: str | os.PathLike[str], pattern: str | None = None) -> list[Entry
         entries = list(_from_folders(path))
     if not entries:
         raise UsageError("no_images", f"There are no images in {path}.")
+    return checked(entries)
+
+
+def checked(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries, if each subject belongs to one person."""
+    entries = list(entries)
     owners: dict[str, str] = {}
     for entry in entries:
         if owners.setdefault(entry.subject, entry.person) != entry.person:
@@ -122,7 +129,7 @@ def _from_folders(folder: Path) -> Iterator[Entry]:
                 f"{path} is in no subject's folder. Use one folder per subject, an index.csv, "
                 "or a file-name pattern such as {subject}_{shot}."
             )
-        yield _entry(path, {"subject": subject}, str(path))
+        yield labelled(path, {"subject": subject}, str(path))
 
 
 def _from_index(index: Path) -> Iterator[Entry]:
@@ -140,7 +147,7 @@ def _from_index(index: Path) -> Iterator[Entry]:
             raise _bad(f"{place}: there is no file {cells['path']!r}. Paths start at the index's folder.")
         if first_line.setdefault(path, line) != line:
             raise _bad(f"{place}: {cells['path']!r} is already listed on line {first_line[path]}.")
-        yield _entry(path, {name: _as_seen(cell) for name, cell in cells.items()}, place)
+        yield labelled(path, {name: _as_seen(cell) for name, cell in cells.items()}, place)
 
 
 def _rows(index: Path) -> Iterator[tuple[int, dict[str, str]]]:
@@ -204,7 +211,7 @@ def _from_pattern(folder: Path, pattern: str) -> Iterator[Entry]:
     for path, fields in named.items():
         if all(fields[field].lower() == value.lower() for field, value in wanted.items()):
             naming = [fields[field] for field in _NAMING_FIELDS if field in fields]
-            yield _entry(path, {**fields, "subject": "-".join(naming), "person": naming[0]}, str(path))
+            yield labelled(path, {**fields, "subject": "-".join(naming), "person": naming[0]}, str(path))
 
 
 def _count_off(files: list[dict[str, str]], runs: str) -> None:
@@ -247,8 +254,9 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], dict[str, str]]:
     return re.compile(expression + re.escape(rest) + "$", re.IGNORECASE), wanted
 
 
-def _entry(path: Path, labels: Mapping[str, str], place: str) -> Entry:
-    subject, person, visit, role = (unicodedata.normalize("NFC", labels.get(key, "")) for key in _COLUMNS[1:])
+def labelled(path: Path, labels: Mapping[str, str], place: str) -> Entry:
+    """An entry with these labels, if they are sound. `place` says where they came from."""
+    subject, person, visit, role = (unicodedata.normalize("NFC", labels.get(key, "")) for key in LABELS)
     if re.search(r"[\x00-\x1f\x7f]", subject + person + visit):
         raise _bad(f"{place}: a label holds a tab, a line break or another control character.")
     if (role.lower() or "both") not in ROLES:

@@ -73,9 +73,10 @@ def test_the_documented_example_runs(crops, tmp_path, monkeypatch, capsys):
     manual = (Path(__file__).parents[2] / "docs/evaluation.md").read_text()
     monkeypatch.chdir(tmp_path)
     Path("hands").symlink_to(crops)
-    exec(re.search("```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    exec("\n".join(re.findall("```python\n(.*?)```", manual, re.DOTALL)), {})
     assert re.search(r"default +Pixels", capsys.readouterr().out)
     assert Path("report.html").exists()
+    assert Path("paper/all-pairs.det.pdf").exists()
 
 
 def test_an_own_method_must_give_numbers(crops):
@@ -156,6 +157,8 @@ def test_evaluate_reports_copies_and_keeps_names_as_text(crops, tmp_path, capsys
         (["--protocol", "k-six", "--references", "3"], "leave no probe"),
         (["--attempts", "0"], "at least 1"),
         (["--report", "no/such/folder/report.html"], "Cannot write"),
+        (["--report", "paper.pdf"], "A report is HTML"),
+        (["--figures", __file__], "Cannot make the folder"),
     ],
 )
 def test_wrong_use_names_its_cause(crops, capsys, options, cause):

@@ -1,7 +1,10 @@
-"""The report as it comes out of a printer."""
+"""The report as it comes out of a printer, and the files for a paper."""
 
+import csv
+import json
 import re
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -9,6 +12,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from thenar import evaluation
+from thenar.cli import main
 from thenar.evaluation import charts
 from thenar.evaluation.metrics import Pairs
 
@@ -88,3 +92,34 @@ def test_a_method_that_refuses_everything_has_no_matching_rates(tmp_path):
     found = evaluation.evaluate_scores({"x": Pairs(np.full(4, -np.inf), np.arange(4) < 2)})
     assert (found.result().rates["ZeroFAR"].value, found.result().rates["ZeroFMR"].value) == (1, None)
     evaluation.write_report(found, tmp_path / "report.html")
+
+
+def test_figures_and_tables_for_a_paper(crops, tmp_path, capsys):
+    command = ["evaluate", str(crops), "--trait", "vein-crop", "--method", "radon", "--json"]
+    assert main([*command, "--figures", str(tmp_path / "new/paper")]) == 0
+    rates = json.loads(capsys.readouterr().out)["results"][0]["rates"]
+    for stem, words in [
+        ("all-pairs.det", "(FRR)"),
+        ("all-pairs.roc", "(1 - FRR)"),
+        ("pay-per-entry.cmc", "Rank"),
+    ]:
+        [sheet] = pdfium.PdfDocument((tmp_path / f"new/paper/{stem}.pdf").read_bytes())
+        drawing = ElementTree.parse(tmp_path / f"new/paper/{stem}.svg").getroot()
+        for text in sheet.get_textpage().get_text_bounded(), "".join(drawing.itertext()):
+            assert words in text
+            assert "radon" in text
+    rows = csv.DictReader((tmp_path / "new/paper/all-pairs.rates.csv").read_text().splitlines())
+    assert {row["measure"]: float(row["value"]) if row["value"] else None for row in rows} == {
+        name: rate["value"] for name, rate in rates.items()
+    }
+
+
+def test_a_methods_name_stays_text_in_every_table(tmp_path):
+    found = evaluation.evaluate_matrix(
+        np.kron(np.eye(2), np.ones((2, 2))), list("aabb"), name=r"=../5%_$\input{x}"
+    )
+    assert {path.parent for path in evaluation.write_figures(found, tmp_path)} == {tmp_path}
+    latex = (tmp_path / "all-pairs.rates.tex").read_text()
+    assert r" & =../5\%\_\$\textbackslash{}input\{x\} \\" in latex
+    assert r"EER & 0\% {\scriptsize (0\% to 100\%)} \\" in latex
+    assert (tmp_path / "all-pairs.rates.csv").read_text().splitlines()[1].startswith("'=")

@@ -101,6 +101,10 @@ def evaluate(
         ),
     ] = None,
     page: Annotated[Path | None, typer.Option("--report", help="Write a self-contained HTML file.")] = None,
+    figures: Annotated[
+        Path | None,
+        typer.Option(help="Write curves as PDF and SVG, and tables as LaTeX and CSV, into this folder."),
+    ] = None,
     pictures: Annotated[
         bool, typer.Option("--pictures", help="Put the images of the worst pairs into the report.")
     ] = False,
@@ -132,8 +136,8 @@ def evaluate(
 ) -> None:
     """Measure error rates on labelled images, or from score files."""
     from thenar import evaluation
-    from thenar.evaluation.files import replacing
-    from thenar.evaluation.report import render
+    from thenar.evaluation.files import make_folder
+    from thenar.evaluation.report import render, report_file
 
     from_files = scores or genuine or impostor
     if from_files and (dataset or method or protocol or pattern or export or model):
@@ -143,7 +147,9 @@ def evaluate(
     _spare_inputs(page, [dataset, model, *(scores or []), *(genuine or []), *(impostor or [])])
     with contextlib.ExitStack() as stack:
         # Opened first, so that a wrong path does not show only after hours of comparing.
-        file = stack.enter_context(replacing(page)) if page else None
+        file = stack.enter_context(report_file(page)) if page else None
+        if figures:
+            make_folder(figures)
         if from_files:
             found = evaluation.evaluate_scores(
                 _score_files(scores or [], genuine or [], impostor or [], distances)
@@ -167,6 +173,8 @@ def evaluate(
             raise UsageError("usage", "Give a DATASET and its --trait, or score files. See --help.")
         if file:
             file.write(render(found, pictures))
+    if figures:
+        evaluation.write_figures(found, figures)
     report(found.to_dict(), str(found), as_json)
 
 

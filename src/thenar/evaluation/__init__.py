@@ -2,17 +2,20 @@
 
 from thenar.evaluation.files import read_bob, read_pyeer
 from thenar.evaluation.matching import score_matrix, templates
+from thenar.evaluation.paper import write_figures
 from thenar.evaluation.report import write_report
 from thenar.evaluation.results import Evaluation
-from thenar.evaluation.run import evaluate, evaluate_scores
+from thenar.evaluation.run import evaluate, evaluate_matrix, evaluate_scores
 
 __all__ = [
     "Evaluation",
     "evaluate",
+    "evaluate_matrix",
     "evaluate_scores",
     "read_bob",
     "read_pyeer",
     "score_matrix",
     "templates",
+    "write_figures",
     "write_report",
 ]

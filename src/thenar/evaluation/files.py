@@ -8,6 +8,7 @@ import operator
 import os
 import re
 import secrets
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -21,6 +22,7 @@ from thenar.methods.base import Scores
 
 MAX_LINE = 10_000
 MAX_SCORE = 1e100
+_LONGEST_STEM = 64
 _FORMULA_START = re.compile("[\\s=+\\-@\uff1d\uff0b\uff0d\uff20]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE | re.ASCII)
@@ -53,6 +55,27 @@ def replacing(path: Path) -> Iterator[TextIO]:
             yield file
         if not in_place:
             partial.replace(target)
+
+
+def make_folder(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError("bad_option", f"A folder is named by a path, not by {type(path).__name__}.")
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError("unwritable_file", f"Cannot make the folder {path}: {error.strerror}.") from error
+    return Path(path)
+
+
+def stem(name: str) -> str:
+    """A method's name as part of a file's. A long one is cut, and a checksum keeps it apart from others."""
+    safe = re.sub(r"[^\w+-]", "_", name).lower()
+    return safe if len(safe) <= _LONGEST_STEM else f"{safe[-_LONGEST_STEM:]}-{zlib.crc32(safe.encode()):08x}"
+
+
+def as_text(cell: str) -> str:
+    """A cell that no spreadsheet runs as a formula."""
+    return f"'{cell}" if _FORMULA_START.match(cell) else cell
 
 
 def write_csv(file: TextIO, references: Sequence[str], probes: Sequence[str], rows: Iterable[Scores]) -> None:
@@ -157,12 +180,16 @@ def read_pyeer(
 
 
 def _pairs(numbers: Scores, genuine: Mask, distances: bool) -> Pairs:
+    return Pairs(as_similarities(numbers, distances), genuine)
+
+
+def as_similarities(numbers: Scores, distances: bool) -> Scores:
     """NaN, or the worst possible score, marks a failure to acquire."""
     scores = -numbers if distances else numbers
     scores[np.isnan(scores)] = REFUSED
     if (scores > MAX_SCORE).any() or (scores[scores > REFUSED] < -MAX_SCORE).any():
         raise _bad(f"Scores must lie between -{MAX_SCORE:g} and {MAX_SCORE:g}. Write nan for a failure.")
-    return Pairs(scores, genuine)
+    return scores
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:

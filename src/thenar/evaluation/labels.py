@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+from thenar import images
 from thenar.datasets import Entry
 from thenar.errors import UsageError
 from thenar.evaluation import visits
@@ -17,7 +19,7 @@ from thenar.evaluation.intervals import Indices, Resampling
 class Labels:
     """The images by person, subject, visit and path, so that no result depends on an index's order."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[Entry], title: str | None = None) -> None:
         entries = list(entries)
         named = {entry.visit for entry in entries} - {""}
         self.visit_orders = [order | {"": -1} for order in visits.orders(named)]
@@ -28,7 +30,7 @@ class Labels:
             raise UsageError("no_images", "The data set has no images.")
         paths = [Path(os.path.abspath(entry.path)) for entry in self.entries]  # noqa: PTH100 (links stay)
         folder = Path(os.path.commonpath([path.parent for path in paths]))
-        self.title = folder.name
+        self.title = title or folder.name
         self.names = [path.relative_to(folder).as_posix() for path in paths]
         self.images: Indices = np.arange(len(paths))
         self.subject = _numbered([entry.subject for entry in self.entries])
@@ -44,20 +46,38 @@ class Labels:
         """Each subject's first image. The others follow it."""
         self.resampling = Resampling(self.person)
 
+    @property
+    def facts(self) -> dict[str, int]:
+        return {"images": len(self.entries), "subjects": len(self.shots), "people": self.people}
+
     def folds(self, count: int, seed: int = 0) -> Indices:
         """The fold of each image, when the people are shuffled and dealt out in turn."""
         return np.asarray(np.random.default_rng(seed).permutation(self.people) % count)[self.person]
 
-    def identical(self) -> list[list[int]]:
-        """Groups of images whose files hold the same bytes."""
-        alike = defaultdict(list)
-        for image, entry in enumerate(self.entries):
-            try:
-                with entry.path.open("rb") as file:
-                    alike[hashlib.file_digest(file, "sha256").digest()].append(image)
-            except OSError as error:
-                raise UsageError("unreadable_file", f"Cannot read {entry.path}: {error.strerror}.") from error
-        return [group for group in alike.values() if len(group) > 1]
+
+def identical(sources: Sequence[images.ImageLike]) -> list[list[int]]:
+    """Groups of images that hold the same bytes."""
+    alike = defaultdict(list)
+    for image, source in enumerate(sources):
+        alike[_digest(source)].append(image)
+    return [group for group in alike.values() if len(group) > 1]
+
+
+def _digest(source: images.ImageLike) -> bytes:
+    if isinstance(
+        source, Image.Image
+    ):  # Looking would make Pillow decode it, and Pillow misreads some files.
+        return str(id(source)).encode()
+    if not isinstance(source, str | os.PathLike):
+        content = source.pixels if isinstance(source, images.Sample) else source
+        return hashlib.sha256(
+            content if isinstance(content, bytes) else np.asarray(content).tobytes()
+        ).digest()
+    try:
+        with Path(source).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise UsageError("unreadable_file", f"Cannot read {source}: {error.strerror}.") from error
 
 
 def _numbered(names: Sequence[str]) -> Indices:

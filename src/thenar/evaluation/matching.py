@@ -38,7 +38,7 @@ def templates(
     pool: Executor | None = None,
 ) -> list[Extracted]:
     """Each image's template, or the `UnusableImage` that says why it has none."""
-    return list(batch.extract_all(resolve(method, trait), _several(images), dpi, pool))
+    return list(batch.extract_all(resolve(method, trait), several(images), dpi, pool))
 
 
 def score_matrix(
@@ -60,7 +60,7 @@ def score_matrix(
         new = batch.extract_all(matcher, (i for i in items if not isinstance(i, Extracted)), dpi, pool)
         return [item if isinstance(item, Extracted) else next(new) for item in items]
 
-    sides = _several(references), _several(probes)
+    sides = several(references), several(probes)
     rows, columns = map(extracted, sides)
     try:
         scores = list(score_each(fitted_without_labels(matcher, rows), rows, columns, pool))
@@ -117,7 +117,7 @@ def score_each(
         yield row
 
 
-def _several(images: Iterable[Any]) -> list[Any]:
+def several(images: Iterable[Any]) -> list[Any]:
     # One path, file or picture can be iterated too, as characters, bytes or rows.
     if isinstance(images, str | bytes) or not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
         raise UsageError("bad_image", "Pass a list of images, even if there is only one.")
@@ -148,7 +148,14 @@ class _Adapted(Method):
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         known, asked = ([template.arrays["own"][0] for template in side] for side in (references, probes))
         with _ONE_AT_A_TIME:
-            scores = np.array([[float(self.own.compare(a, b)) for b in asked] for a in known])
+            scores = np.array([[self._number(self.own.compare(a, b)) for b in asked] for a in known])
         if not np.isfinite(scores).all():
             raise UsageError("bad_score", f"{self.name}.compare returned NaN or infinity.")
         return scores
+
+    def _number(self, score: Any) -> float:
+        try:
+            return float(score)
+        except (TypeError, ValueError) as error:
+            kind = type(score).__name__
+            raise UsageError("bad_score", f"{self.name}.compare returned {kind}, not one number.") from error

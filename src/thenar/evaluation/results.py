@@ -4,7 +4,6 @@ import dataclasses
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ import rich.table
 
 from thenar.evaluation.intervals import Rate
 from thenar.evaluation.metrics import Curve, Errors, Histogram, Outcomes
+from thenar.images import ImageLike
 from thenar.methods.base import Scores
 
 LEGEND = (
@@ -135,7 +135,7 @@ class Evaluation:
     identical: Sequence[Sequence[str]] = ()
     """Groups of byte-identical images."""
     notes: Sequence[str] = ()
-    paths: Mapping[str, Path] = field(default_factory=dict, repr=False)
+    images: Mapping[str, ImageLike] = field(default_factory=dict, repr=False)
 
     @property
     def results(self) -> list[Result]:

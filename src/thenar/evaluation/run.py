@@ -3,31 +3,35 @@
 import collections
 import functools
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thenar import batch, datasets, registry
 from thenar.errors import UnusableImage, UsageError
-from thenar.evaluation import files, matching
+from thenar.evaluation import arguments, arrays, files, matching
 from thenar.evaluation import protocols as known
 from thenar.evaluation.intervals import MIN_PEOPLE, Rate
-from thenar.evaluation.labels import Labels
+from thenar.evaluation.labels import Labels, identical
 from thenar.evaluation.matrix import FITTING_FOLDS, Progress, Scorer
 from thenar.evaluation.metrics import REFUSED, Outcomes, Pairs
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
+from thenar.images import ImageLike
 from thenar.methods.base import Method
+
+_CHANCE_EER = 0.4
 
 
 def evaluate(
-    dataset: str | os.PathLike[str] | Iterable[datasets.Entry],
+    dataset: str | os.PathLike[str] | Iterable[datasets.Entry] | Iterable[ImageLike],
+    labels: arrays.LabelsLike | None = None,
     *,
-    trait: str,
+    trait: str = "",
     methods: Sequence[matching.MethodLike] = (registry.DEFAULT,),
     protocols: Sequence[str] = (),
     pattern: str | None = None,
@@ -41,20 +45,20 @@ def evaluate(
 ) -> Evaluation:
     """Measure each method under each protocol. docs/evaluation.md describes them and the options.
 
-    A method is a name, or any object with `extract(sample)` and `compare(reference, probe)`. Without
-    `protocols`, the usual ones that the data set allows are run. `export` names a folder for score files.
+    `dataset` is a folder or an index, or images in any form with their `labels`. A method is a name, or any
+    object with `extract(sample)` and `compare(reference, probe)`. Without `protocols`, the usual ones that the
+    data set allows are run. `export` names a folder for score files.
     """
-    if isinstance(methods, str) or isinstance(protocols, str) or not isinstance(methods, Sequence):
-        raise UsageError("bad_option", "Pass methods and protocols as lists, even if there is only one.")
+    arguments.check_kinds(
+        trait=trait, methods=methods, pattern=pattern, dpi=dpi, pool=pool, progress=progress
+    )
     matchers = [matching.resolve(method, trait) for method in methods]
-    if not matchers or len({_file_stem(matcher) for matcher in matchers}) < len(matchers):
+    if not matchers or len({files.stem(matcher.name) for matcher in matchers}) < len(matchers):
         raise UsageError("bad_method", "Pass at least one method, and give each a name of its own.")
-    entries = datasets.read(dataset, pattern) if isinstance(dataset, str | os.PathLike) else list(dataset)
-    labels, options = Labels(entries), Options(references, attempts, rank)
-    chosen = [known.named(name, labels, options) for name in dict.fromkeys(protocols)]
-    chosen = chosen or known.usual(labels, options)
+    ordered, sources = arguments.labelled(dataset, labels, pattern)
+    chosen = known.chosen(protocols, ordered, Options(references, attempts, rank))
     _check(matchers, chosen, export)
-    identical = labels.identical()
+    copies = identical(sources)
     left_out = [
         f"{method.name} has no score for each finger, so it is not in the protocol {protocol.name}."
         for protocol in chosen
@@ -64,24 +68,61 @@ def evaluate(
     extractions: list[Extraction] = []
     results: list[Result] = []
     for method in matchers:
-        extracting = batch.extract_all(method, [entry.path for entry in labels.entries], dpi, pool)
-        extracted = list(progress(extracting, len(entries), f"Extracting for {method.name}"))
-        extractions.append(_extraction(method, extracted, labels))
-        results += _run(method, Scorer(method, extracted, labels, pool, progress), chosen, export)
+        extracting = batch.extract_all(method, sources, dpi, pool)
+        extracted = list(progress(extracting, len(sources), f"Extracting for {method.name}"))
+        extractions.append(_extraction(method, extracted, ordered))
+        results += _run(method, Scorer(method, extracted, ordered, pool, progress), chosen, export)
     return Evaluation(
-        labels.title,
-        {"images": len(entries), "subjects": len(labels.shots), "people": labels.people},
+        ordered.title,
+        ordered.facts,
         trait,
-        [Section(p.name, p.summary, p.notes(), [r for r in results if r.protocol == p.name]) for p in chosen],
+        _sections(chosen, results),
         extractions,
-        [[labels.names[image] for image in group] for group in identical],
-        [*_dataset_notes(labels, identical), *left_out],
-        {name: entry.path for name, entry in zip(labels.names, labels.entries, strict=True)},
+        [[ordered.names[image] for image in group] for group in copies],
+        [*_dataset_notes(ordered, copies), *left_out, *_like_chance(results, "Are the labels right?")],
+        dict(zip(ordered.names, sources, strict=True)),
     )
+
+
+def evaluate_matrix(
+    scores: ArrayLike,
+    labels: arrays.LabelsLike,
+    probe_labels: arrays.LabelsLike | None = None,
+    *,
+    name: str = "scores",
+    distances: bool = False,
+    protocols: Sequence[str] = (),
+    references: int | None = None,
+    attempts: Sequence[int] = (1, 3, 6),
+    rank: int = 5,
+) -> Evaluation:
+    """Measure scores of shape (references, probes) that were computed elsewhere. NaN is a refusal.
+
+    `labels` are those of the rows, and of the columns too unless `probe_labels` are given.
+    """
+    ordered, matrix = arrays.read_matrix(str(name), scores, labels, probe_labels, distances)
+    chosen = known.chosen(protocols, ordered, Options(references, attempts, rank))
+    for protocol in chosen:
+        if protocol.by_finger or (probe_labels is not None and not protocol.keeps_to_roles):
+            raise UsageError(
+                "too_little_data", f"The protocol {protocol.name} needs scores that the matrix lacks."
+            )
+    results = [result for protocol in chosen for result in protocol.run(matrix)]
+    notes = [
+        *_dataset_notes(ordered, []),
+        *_like_chance(results, "Are these distances, or the labels wrong?"),
+    ]
+    return Evaluation(ordered.title, ordered.facts, None, _sections(chosen, results), notes=notes)
 
 
 def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
     """Measure named sets of scores from `read_bob` or `read_pyeer`."""
+    if (
+        not isinstance(systems, Mapping)
+        or not all(isinstance(pairs, Pairs) for pairs in systems.values())
+        or not systems
+    ):
+        raise UsageError("bad_option", "Pass a dict of names and results of read_bob or read_pyeer.")
     results, notes = (
         [],
         ["Score files get no intervals but the rule of 3. Failure to acquire is a share of their pairs."],
@@ -100,6 +141,20 @@ def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
     return Evaluation("Score files", {"scores": total}, None, [section], notes=notes)
 
 
+def _sections(protocols: Sequence[Protocol], results: Sequence[Result]) -> list[Section]:
+    return [
+        Section(p.name, p.summary, p.notes(), [r for r in results if r.protocol == p.name]) for p in protocols
+    ]
+
+
+def _like_chance(results: Sequence[Result], question: str) -> list[str]:
+    pairwise = [result for result in results if "genuine pairs" in result.counts and not result.variant]
+    weak = [result.method for result in pairwise if (result.rates["matching EER"].value or 0) > _CHANCE_EER]
+    return [
+        f"The rates of {method} are little better than chance. {question}" for method in dict.fromkeys(weak)
+    ]
+
+
 def _check(
     methods: Sequence[Method], protocols: Sequence[Protocol], export: str | os.PathLike[str] | None
 ) -> None:
@@ -112,15 +167,11 @@ def _check(
     if export is not None:
         if not any(isinstance(protocol, Verification) and not protocol.by_finger for protocol in protocols):
             raise UsageError("bad_option", "Score files come from the protocols all-pairs and cross-visit.")
-        Path(export).mkdir(parents=True, exist_ok=True)
+        files.make_folder(export)
 
 
 def _has_fingers(method: Method) -> bool:
     return method.trait == "hand" and hasattr(method, "finger_scores")
-
-
-def _file_stem(method: Method) -> str:
-    return re.sub(r"[^\w+-]", "_", method.name).lower()
 
 
 def _run(
@@ -134,7 +185,8 @@ def _run(
                     yield from protocol.run(matrix)
                     if export is not None and isinstance(protocol, Verification) and not by_finger:
                         files.export(
-                            protocol.source(matrix), Path(export, f"{_file_stem(method)}.{protocol.name}")
+                            protocol.source(matrix),
+                            Path(export, f"{files.stem(method.name)}.{protocol.name}"),
                         )
 
 
@@ -161,11 +213,11 @@ def _extraction(method: Method, extracted: Sequence[matching.Extracted], labels:
     return Extraction(method.name, method.version, failures, refused, dict(noted.most_common()), notes)
 
 
-def _dataset_notes(labels: Labels, identical: list[list[int]]) -> Iterator[str]:
-    if identical:
-        mixed = sum(len(set(labels.subject[group])) > 1 for group in identical)
+def _dataset_notes(labels: Labels, copies: list[list[int]]) -> Iterator[str]:
+    if copies:
+        mixed = sum(len(set(labels.subject[group])) > 1 for group in copies)
         yield (
-            f"{sum(map(len, identical))} images are byte-identical to another, and are all counted. Copies "
+            f"{sum(map(len, copies))} images are byte-identical to another, and are all counted. Copies "
             f"within a subject flatter the rates. Groups that span subjects, and so are mislabelled: {mixed}."
         )
     if labels.people < MIN_PEOPLE:

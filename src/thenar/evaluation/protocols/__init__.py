@@ -1,5 +1,7 @@
 """Ways to turn a matrix of scores into error rates. They know people and images, but no algorithm."""
 
+from collections.abc import Sequence
+
 from thenar.errors import UsageError
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.protocols.base import Options, Protocol
@@ -12,6 +14,13 @@ PROTOCOLS: dict[str, type[Protocol]] = {
     protocol.name: protocol
     for protocol in (AllPairs, CrossVisit, Prepaid, PayPerEntry, KOne, KOneIdeal, KSix, Fingers)
 }
+
+
+def chosen(names: Sequence[str], labels: Labels, options: Options) -> list[Protocol]:
+    """The named protocols, or else the usual ones."""
+    if isinstance(names, str) or not isinstance(names, Sequence):
+        raise UsageError("bad_option", "Pass protocols as a list of names, even if there is only one.")
+    return [named(name, labels, options) for name in dict.fromkeys(map(str, names))] or usual(labels, options)
 
 
 def named(name: str, labels: Labels, options: Options) -> Protocol:

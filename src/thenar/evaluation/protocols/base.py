@@ -1,9 +1,11 @@
 """What every protocol is: which pairs to compare, and what to make of their scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
+
+import numpy as np
 
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices, Rate
@@ -23,10 +25,14 @@ class Options:
     """Length of the candidate list in identification."""
 
     def __post_init__(self) -> None:
-        if not self.attempts or any(
-            n is not None and n < 1 for n in (self.references, self.rank, *self.attempts)
+        attempts = list(self.attempts) if isinstance(self.attempts, Collection) else []
+        numbers = [self.rank, *attempts, 1 if self.references is None else self.references]
+        if not attempts or not all(
+            isinstance(number, int | np.integer) and number >= 1 for number in numbers
         ):
-            raise UsageError("bad_option", "References, attempts and rank must each be at least 1.")
+            raise UsageError(
+                "bad_option", "References, rank and a list of attempts must be whole numbers of at least 1."
+            )
 
 
 class Protocol(ABC):
@@ -34,6 +40,8 @@ class Protocol(ABC):
     summary: ClassVar[str]
     by_finger: ClassVar[bool] = False
     """Whether it needs a score for each finger."""
+    keeps_to_roles: ClassVar[bool] = False
+    """Whether it compares only references with probes."""
 
     def __init__(self, labels: Labels, options: Options) -> None:
         if lacking := self.lacks(labels):

@@ -33,6 +33,8 @@ class _Searches:
 class _Identification(Protocol):
     """The first half of the people are members, and each of their subjects is enrolled with one image."""
 
+    keeps_to_roles = True
+
     @classmethod
     def lacks(cls, labels: Labels) -> str | None:
         enrolled = _first_of_each(labels, labels.may_enrol & _members(labels))

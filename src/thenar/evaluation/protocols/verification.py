@@ -107,6 +107,7 @@ class AllPairs(Verification):
 class CrossVisit(Verification):
     name = "cross-visit"
     summary = "Every reference against every probe: by their roles, or else first visit against later ones."
+    keeps_to_roles = True
 
     def __init__(self, labels: Labels, options: Options) -> None:
         super().__init__(labels, options)

@@ -68,7 +68,8 @@ def work(pictures):
         method = registry.get_method(trait, name)
         templates = [method.extract(picture) for picture in pictures[trait]]
         method.compare(templates, templates)
-        list(method.alignment(*pictures[trait]))
+        reference, probe = map(method.analyse, pictures[trait])
+        list(reference.paired_with(probe))
     for key, code in method.short_codes(templates[0]).items():
         codes = ShortCodes(len(code))
         codes.put(0, code)

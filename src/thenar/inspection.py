@@ -11,9 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from thenar.errors import UnusableImage
-from thenar.images import ImageLike, Sample, load
-from thenar.methods.base import Method, Picture
-from thenar.methods.templates import Template
+from thenar.images import ImageLike, load
+from thenar.methods.base import Analysis, Method, Picture
 
 INK, FAINT, GOOD, BAD = "#1d2733", "#66717e", "#17795e", "#b93a32"
 PAGE_DPI = 110
@@ -48,36 +47,38 @@ class Inspection:
 def inspect(method: Method, images: Sequence[ImageLike], dpi: float | None = None) -> Inspection:
     """Follow one image, or a reference and a probe, through the method as far as they get."""
     bands, refusals = [], []
-    passed: list[tuple[Sample, Template]] = []
+    passed: list[Analysis] = []
     for role, image in zip(("Reference", "Probe") if len(images) > 1 else ("Image",), images, strict=False):
         pictures: list[Picture] = []
         try:
             sample = load(image, dpi)
+            analysis = method.analyse(sample)
             try:
-                pictures.extend(method.stages(sample))  # keeps those yielded before a refusal
+                pictures.extend(analysis.pictures())  # keeps those yielded before a refusal
             finally:
                 pictures = pictures or [("As captured", np.rint(255 * sample.grey()).astype(np.uint8))]
-            template = method.extract(sample)
+            template = analysis.template
         except UnusableImage as refusal:
             refusals.append(refusal)
             bands.append(Band(f"{role}: refused ({refusal.code})", refusal.message, pictures, colour=BAD))
         else:
-            passed.append((sample, template))
+            passed.append(analysis)
             bands.append(Band(f"{role}: quality {template.quality}", ", ".join(template.notes), pictures))
-    qualities = [template.quality for _, template in passed]
+    qualities = [analysis.template.quality for analysis in passed]
     if len(passed) < 2:
         return Inspection(bands, qualities, next(iter(refusals), None))
 
     if method.needs_model and method.model is None:
         raise method.uncalibrated()
-    (reference, enrolled), (probe, presented) = passed
+    reference, probe = passed
+    enrolled, presented = reference.template, probe.template
     scores = method.compare([enrolled], [presented])
     score = float((scores if method.calibration is None else method.rated(scores))[0, 0])
     shares = {cue: float(share) for cue, share in method.shares(enrolled, presented).items()}
     remark = f"Method {method.name}, trait {method.trait}. Higher is more alike."
     if score != scores[0, 0]:
         remark += " The bars are on the method's own scale."
-    bands.append(Band(f"Score {score:.2f}", remark, list(method.alignment(reference, probe)), shares))
+    bands.append(Band(f"Score {score:.2f}", remark, list(reference.paired_with(probe)), shares))
     return Inspection(bands, qualities, None, score, shares)
 
 

@@ -1,1 +1,1 @@
-"""Recipes from samples to templates to scores."""
+"""Ways from samples to templates to scores."""

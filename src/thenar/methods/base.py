@@ -3,13 +3,14 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.short import Query, ShortCode
-from thenar.errors import UsageError
+from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample
 from thenar.methods.templates import Arrays, Model, Template
 from thenar.scoring.calibration import Calibration, check_enough_people, impostor_pairs
@@ -17,6 +18,34 @@ from thenar.scoring.calibration import Calibration, check_enough_people, imposto
 Scores: TypeAlias = NDArray[np.float64]
 Picture: TypeAlias = tuple[str, NDArray[np.uint8]]
 """A title and a grey or RGB image, for `thenar inspect`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What one run of a method made of one sample. A preview, the pictures and a decision all share it."""
+
+    method: "Method"
+    sample: Sample
+    outcome: Template | UnusableImage
+
+    @property
+    def template(self) -> Template:
+        """Raises the refusal, if there was one."""
+        if isinstance(self.outcome, UnusableImage):
+            raise copy.copy(self.outcome)
+        return self.outcome
+
+    def outlines(self) -> list[NDArray[np.float64]]:
+        """Closed (x, y) paths around what was found, even if it was then refused."""
+        return []
+
+    def pictures(self) -> Iterator[Picture]:
+        """Each step, as far as the run got."""
+        return self.method.stages(self.sample)
+
+    def paired_with(self, probe: Self) -> Iterator[Picture]:
+        """Pictures of how this reference and a probe were paired up."""
+        yield from ()
 
 
 class Method(ABC):
@@ -48,6 +77,13 @@ class Method(ABC):
         Each depends only on its two templates and the model. Runs on one thread.
         """
 
+    def analyse(self, sample: Sample) -> Analysis:
+        """As `extract`, keeping whatever else the run has to show, and a refusal in place of raising it."""
+        try:
+            return Analysis(self, sample, self.extract(sample))
+        except UnusableImage as refusal:
+            return Analysis(self, sample, copy.copy(refusal))
+
     def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
         """Fit what `compare` needs. Without `subjects`, fit only what needs no labels."""
         return {}
@@ -66,14 +102,6 @@ class Method(ABC):
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
         """Pictures of each step, yielded as it is reached, so that a refusal shows how far it got."""
-        yield from ()
-
-    def outlines(self, sample: Sample) -> list[NDArray[np.float64]]:
-        """Closed (x, y) paths around what would be matched, for a live preview."""
-        return []
-
-    def alignment(self, reference: Sample, probe: Sample) -> Iterator[Picture]:
-        """Pictures of how two samples were paired up."""
         yield from ()
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:

@@ -1,40 +1,47 @@
 """The default method: every cue that an image offers, each calibrated, fused into one error rate."""
 
+import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thenar.anatomy.body import FINGERS
 from thenar.cues.short import Query, ShortCode
+from thenar.errors import UsageError
 from thenar.images import Sample
 from thenar.methods import codes, stages
 from thenar.methods.base import Method, Picture, Scores
 from thenar.methods.evidence import Code, Searchable
 from thenar.methods.evidence.ridges import Ridges
 from thenar.methods.rating import Rating, Similarities
-from thenar.methods.recipes import RECIPES, Recipe, Source
+from thenar.methods.recipes import RECIPES, Source
 from thenar.methods.templates import Arrays, Template
 from thenar.scoring.calibration import Calibration
 
 
 class Default(Method):
     name = "default"
-    version = "2"
 
     def __init__(self, trait: str) -> None:
         super().__init__(trait)
         self.recipe = RECIPES[trait]
 
+    @functools.cached_property
+    def version(self) -> str:  # type: ignore[override]
+        return self.recipe.version
+
+    def analyse(self, sample: Sample) -> stages.Findings:
+        return stages.run(self, self.recipe, sample)
+
     def extract(self, sample: Sample) -> Template:
-        encoded = codes.encode(self.recipe.find(sample), self.recipe.sources)
-        main = self.recipe.sources[0]
-        quality = min(main.cue.quality(one.part, one.code) for one in encoded.values() if one.source is main)
-        return Template({key: one.code for key, one in encoded.items()}, quality)
+        return self.analyse(sample).template
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
-        return self.rating.fused(self.similarities(references, probes), (len(references), len(probes)))
+        return self._whole_rating().fused(
+            self.similarities(references, probes), (len(references), len(probes))
+        )
 
     def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         """For hands: each finger on its own, in shape (references, probes, fingers)."""
@@ -46,7 +53,7 @@ class Default(Method):
         )
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:
-        shares = self.rating.shares(self.similarities([reference], [probe]))
+        shares = self._whole_rating().shares(self.similarities([reference], [probe]))
         return {codes.title(key): share for key, share in shares.items()}
 
     def short_codes(self, template: Template) -> dict[str, ShortCode]:
@@ -83,14 +90,8 @@ class Default(Method):
     def rated(self, scores: Scores) -> Scores:
         return scores
 
-    def outlines(self, sample: Sample) -> list[NDArray[np.float64]]:
-        return [part.outline() for part in self.recipe.find(sample).values()]
-
     def stages(self, sample: Sample) -> Iterator[Picture]:
-        return stages.of_sample(self.recipe, sample)
-
-    def alignment(self, reference: Sample, probe: Sample) -> Iterator[Picture]:
-        return stages.of_pair(self.recipe, reference, probe)
+        return self.analyse(sample).pictures()
 
     def similarities(self, references: Sequence[Template], probes: Sequence[Template]) -> Similarities:
         """Per key that both sides have somewhere: raw similarities, NaN where either lacks it."""
@@ -102,6 +103,17 @@ class Default(Method):
             compared = self._source_of(key).cue.compare([*known[key].values()], [*asked[key].values()])
             raw[np.ix_([*known[key]], [*asked[key]])] = compared
         return similarities
+
+    def _whole_rating(self) -> Rating:
+        """Scoring without one of the cues would lose its evidence, and nobody would know."""
+        rating = self.rating
+        for source in self.recipe.sources:
+            if replace(rating, sources=(source,)).calibration is None:
+                raise UsageError(
+                    "needs_model",
+                    f"The cue {source.name} of {self.trait} has no calibration. Fit one for it.",
+                )
+        return rating
 
     def _source_of(self, key: str) -> Source:
         return codes.source_of(key, self.recipe.sources)
@@ -119,4 +131,4 @@ class RidgesOnly(Default):
     def __init__(self, trait: str) -> None:
         super().__init__(trait)
         ridges = tuple(source for source in self.recipe.sources if isinstance(source.cue, Ridges))
-        self.recipe = Recipe(self.recipe.find, ridges)
+        self.recipe = replace(self.recipe, sources=ridges)

@@ -33,10 +33,20 @@ class Source:
 
 @dataclass(frozen=True)
 class Recipe:
+    """How the default method makes a template for one trait."""
+
     find: Callable[[Sample], dict[str, Part]]
     """The parts in an image, by side. Only parts of the same side are ever compared."""
     sources: tuple[Source, ...]
     """An image without the first is refused. The others may be missing."""
+    finder_version: str = "1"
+    """Changes whenever `find` would cut other regions from the same image, as it does with new weights."""
+
+    @property
+    def version(self) -> str:
+        """That of the templates. A change to one trait's finder or cues leaves the other traits' alone."""
+        cues = (f"{source.name}={source.cue.version}" for source in self.sources)
+        return " ".join([f"finder={self.finder_version}", *cues])
 
 
 def _crop(sample: Sample) -> dict[str, Part]:

@@ -1,41 +1,69 @@
-"""The default method's steps, as titled pictures."""
+"""The default method's one run over a sample, and its steps as titled pictures."""
 
+import copy
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from thenar.anatomy.masks import skin_mask
 from thenar.errors import UnusableImage
 from thenar.images import Sample
 from thenar.methods import codes, drawing
-from thenar.methods.base import Picture
+from thenar.methods.base import Analysis, Method, Picture
 from thenar.methods.parts import Found, Part
 from thenar.methods.recipes import Recipe
+from thenar.methods.templates import Template
 
 
-def of_sample(recipe: Recipe, sample: Sample) -> Iterator[Picture]:
+@dataclass(frozen=True, eq=False)
+class Findings(Analysis):
+    """Each is empty if the sample was refused before that step."""
+
+    parts: dict[str, Part]
+    encoded: dict[str, codes.Encoded]
+
+    def outlines(self) -> list[NDArray[np.float64]]:
+        return [part.outline() for part in self.parts.values()]
+
+    def pictures(self) -> Iterator[Picture]:
+        if not self.parts:
+            yield "What looked like skin", drawing.overview(self.sample, mask=skin_mask(self.sample))
+            return
+        bodies = [part.body for part in self.parts.values() if isinstance(part, Found)]
+        toes = [f"{body.side} toes {body.toe_type}" for body in bodies if body.toe_type]
+        title = "; ".join(["Outline, landmarks and regions", *toes]) if bodies else "As captured"
+        yield title, drawing.overview(self.sample, bodies)
+        for key, canvas in self._drawings().items():
+            yield codes.title(key), canvas
+
+    def paired_with(self, probe: Self) -> Iterator[Picture]:
+        known, asked = self._drawings(), probe._drawings()
+        for key in [key for key in known if key in asked]:
+            first, second = self.encoded[key], probe.encoded[key]
+            links = first.source.cue.links(first.code, second.code)
+            yield f"{codes.title(key)}: {len(links)} paired", drawing.linked(known[key], asked[key], links)
+
+    def _drawings(self) -> dict[str, drawing.Canvas]:
+        return {
+            key: canvas
+            for key, one in self.encoded.items()
+            if (canvas := one.source.cue.draw(one.part, one.region, one.code)) is not None
+        }
+
+
+def run(method: Method, recipe: Recipe, sample: Sample) -> Findings:
+    parts: dict[str, Part] = {}
     try:
         parts = recipe.find(sample)
-    except UnusableImage:
-        yield "What looked like skin", drawing.overview(sample, mask=skin_mask(sample))
-        raise
-    bodies = [part.body for part in parts.values() if isinstance(part, Found)]
-    toes = [f"{body.side} toes {body.toe_type}" for body in bodies if body.toe_type]
-    title = "; ".join(["Outline, landmarks and regions", *toes]) if bodies else "As captured"
-    yield title, drawing.overview(sample, bodies)
-    for key, (_, canvas) in _drawings(recipe, parts).items():
-        yield codes.title(key), canvas
-
-
-def of_pair(recipe: Recipe, reference: Sample, probe: Sample) -> Iterator[Picture]:
-    known, asked = (_drawings(recipe, recipe.find(sample)) for sample in (reference, probe))
-    for key in [key for key in known if key in asked]:
-        (first, left), (second, right) = known[key], asked[key]
-        links = first.source.cue.links(first.code, second.code)
-        yield f"{codes.title(key)}: {len(links)} paired", drawing.linked(left, right, links)
-
-
-def _drawings(recipe: Recipe, parts: dict[str, Part]) -> dict[str, tuple[codes.Encoded, drawing.Canvas]]:
-    return {
-        key: (one, canvas)
-        for key, one in codes.encode(parts, recipe.sources).items()
-        if (canvas := one.source.cue.draw(one.part, one.region, one.code)) is not None
-    }
+        encoded = codes.encode(parts, recipe.sources)
+    except UnusableImage as refusal:
+        # A copy, because the traceback would keep every step's pixels alive.
+        return Findings(method, sample, copy.copy(refusal), parts, {})
+    main = recipe.sources[0]
+    quality = min(main.cue.quality(one.part, one.code) for one in encoded.values() if one.source is main)
+    return Findings(
+        method, sample, Template({key: one.code for key, one in encoded.items()}, quality), parts, encoded
+    )

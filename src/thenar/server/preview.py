@@ -16,16 +16,13 @@ _PICTURE_SIDE = 720
 
 def examine(method: Method, sample: Sample, enrolling: bool) -> Preview:
     quality = code = message = None
+    analysis = method.analyse(sample)
     try:
-        quality = method.extract(sample).quality
+        quality = analysis.template.quality
         if enrolling and quality < MIN_QUALITY:
             code, message = "low_quality", "Too poor to enrol. Take it again, sharp and evenly lit."
     except UnusableImage as refusal:
         code, message = refusal.code, refusal.message
-    try:
-        outlines = method.outlines(sample)
-    except UnusableImage:
-        outlines = []
     return Preview(
         usable=code is None,
         quality=quality,
@@ -33,7 +30,7 @@ def examine(method: Method, sample: Sample, enrolling: bool) -> Preview:
         message=message,
         width=sample.pixels.shape[1],
         height=sample.pixels.shape[0],
-        outlines=[np.round(outline.astype(float), 1).tolist() for outline in outlines],
+        outlines=[np.round(outline.astype(float), 1).tolist() for outline in analysis.outlines()],
         picture=_picture(sample),
     )
 

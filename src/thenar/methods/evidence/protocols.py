@@ -14,6 +14,11 @@ Code: TypeAlias = NDArray[Any]
 
 
 class Cue(Protocol):
+    @property
+    def version(self) -> str:
+        """Changes with anything that changes a code: steps, settings or weights. Galleries then rebuild."""
+        return "1"
+
     def encode(self, part: Part, region: str) -> Code:
         """Raises `UnusableImage` if the region holds none of this evidence."""
 

@@ -14,8 +14,9 @@ import psutil
 
 from benchmarks.harness import Figure, seconds
 from thenar import batch, datasets, images, registry
-from thenar.gallery import Gallery, packing, recipes, references, subjects
-from thenar.gallery.methods import recipe
+from thenar.gallery import Gallery
+from thenar.members import packing, references, subjects, traits
+from thenar.members.methods import made_by
 from thenar.methods.templates import Template
 
 SMALL, MEDIUM, LARGE = 100, 10_000, 100_000
@@ -97,10 +98,10 @@ def _strangers(entries: list[datasets.Entry], trait: str) -> list[bytes]:
 def _fill(gallery: Gallery, trait: str, templates: list[bytes], size: int) -> None:
     """Writes rows directly. Templates repeat, and samples are tiny, since no timed step reads them."""
     sample = packing.pack(images.Sample(np.zeros((32, 32), np.uint8)))
-    made_by = recipe(registry.get_method(trait))
+    version = made_by(registry.get_method(trait))
     with gallery._store.writing() as transaction:
-        recipes.admit(transaction, trait)
+        traits.admit(transaction, trait)
         for number, template in zip(range(size), itertools.cycle(templates)):
             name = f"stranger-{number}"
             subjects.add(transaction, name, None)
-            references.add(transaction, sample, template, made_by, subject=name, trait=trait, digest="")
+            references.add(transaction, sample, template, version, subject=name, trait=trait, digest="")

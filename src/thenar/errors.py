@@ -1,9 +1,16 @@
 """Every error that Thenar raises on purpose.
 
 ThenarError
-├── UsageError       the call or its input is wrong
-├── UnusableImage    the image is neither a match nor a mismatch
-└── GalleryError     the store cannot do what was asked
+├── UsageError           the call or its input is wrong
+│   ├── NotFound             no such subject or key
+│   └── IdempotencyConflict  the idempotency key was used for another request
+├── UnusableImage        the image is neither a match nor a mismatch
+├── GalleryError         the store cannot do what was asked
+│   ├── AlreadyEnrolled      the hand has another name
+│   ├── Damaged              a row or a file cannot be trusted
+│   ├── Unavailable          trying again may help
+│   └── Slowed               a terminal fails faster than people can
+└── ClusterError         the cluster cannot do the work
 """
 
 
@@ -18,9 +25,22 @@ class ThenarError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For `pickle` and `copy`, whatever arguments a subclass takes."""
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
 
 class UsageError(ThenarError):
     """The call or its input is wrong."""
+
+
+class NotFound(UsageError):
+    """The subject or key that the call names does not exist."""
+
+
+class IdempotencyConflict(UsageError):
+    def __init__(self) -> None:
+        super().__init__("idempotency_conflict", "That idempotency key was used for another request.")
 
 
 class UnusableImage(ThenarError):
@@ -29,6 +49,33 @@ class UnusableImage(ThenarError):
 
 class GalleryError(ThenarError):
     """The gallery cannot do what was asked, and is as it was before."""
+
+
+class AlreadyEnrolled(GalleryError):
+    def __init__(self, message: str) -> None:
+        super().__init__("duplicate", message)
+
+
+class Damaged(GalleryError):
+    def __init__(self, message: str) -> None:
+        super().__init__("damaged", message)
+
+
+class Unavailable(GalleryError):
+    def __init__(self, message: str) -> None:
+        super().__init__("unavailable", message)
+
+
+class Slowed(GalleryError):
+    """No match, at a terminal that should pause for `retry_after` seconds."""
+
+    def __init__(self, retry_after: int) -> None:
+        super().__init__("slowed", f"Too many failed identifications. Try again in {retry_after} s.")
+        self.retry_after = retry_after
+
+
+class ClusterError(ThenarError):
+    """The cluster cannot be reached, or has lost a worker that the work needs."""
 
 
 def missing_extra(feature: str, extra: str) -> UsageError:

@@ -3,6 +3,7 @@ import io
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 import typer
@@ -10,6 +11,8 @@ import typer
 from thenar import synthetic
 from thenar.cli import main
 from thenar.cli.app import app
+from thenar.gallery import Records
+from thenar.storage import schema
 
 VEINS = ("--trait", "vein-crop")
 
@@ -83,7 +86,8 @@ def test_a_backup_is_restored_under_another_home(club, crops, ask, tmp_path, mon
     assert ask("restore", tmp_path / "saved")[1]["error"] == "wrong_passphrase"
     assert not (tmp_path / "home").exists()
     monkeypatch.setenv("THENAR_PASSPHRASE", "some words")
-    assert ask("restore", tmp_path / "saved") == (0, {"subjects": 2})
+    status, restored = ask("restore", tmp_path / "saved")
+    assert (status, restored["subjects"], restored["added"]) == (0, 2, ["member-0", "member-1"])
     assert ask("verify", "member-0", crops / "member-0/1.png")[0] == 0
 
 
@@ -100,6 +104,30 @@ def test_a_model_serves_compare_and_a_gallery(club, crops, ask, tmp_path):
         assert ask("method", "default")[1]["method"] == "default"
         assert ask(*switch)[0] == 0
         assert ask("verify", "member-0", pair[1], "--method", "radon")[1]["score"] == pytest.approx(score)
+
+
+def test_the_zone_and_the_self_check_are_shown(club, ask):
+    assert ask("zone", "Asia/Tokyo") == ask("zone") == (0, {"zone": "Asia/Tokyo"})
+    assert ask("log", "--limit", "1")[1]["events"][0]["time"].endswith("+09:00")
+    assert ask("log", "--limit", "0") == (0, {"events": []})
+    assert {"checked_pairs": 1, "threshold_factor": 1}.items() <= ask("method")[1].items()
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--csv"]])
+def test_a_long_log_is_printed_in_bounded_memory(club, monkeypatch, tmp_path, form):
+    event = {"time": 1.9e9, "action": "verify", "subject": "member-0", "outcome": "accepted", "actor": "door"}
+    peaks = []
+    with Records() as gallery, (tmp_path / "out").open("w") as out:
+        monkeypatch.setattr(sys, "stdout", out)
+        for count in (2500, 7500):
+            with gallery._store.writing() as transaction:
+                transaction.connection.execute(schema.log.insert(), count * [event])
+            tracemalloc.start()
+            assert main(["log", *form]) == 0
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert (tmp_path / "out").read_text().count("accepted") == 12_500
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 def test_names_are_printed_as_they_are(crops, capsys):
@@ -127,6 +155,6 @@ def test_commands_that_handle_no_image_load_no_image_library(club, tmp_path, mon
     code = """import sys, thenar.cli
 assert not any([thenar.cli.main(command.split()) for command in sys.argv[1:]])
 assert not {"numba", "cv2", "numpy", "PIL", "alembic"} & set(sys.modules), sys.modules"""
-    commands = ["list", "log", "keys create --role admin", "keys list", "unlock member-0", "rekey"]
+    commands = ["list", "log", "keys create --role admin", "keys list", "unlock member-0", "rekey", "zone"]
     commands += ["expire member-0 never", "backup saved", "remove member-0"]
     subprocess.run([sys.executable, "-c", code, *commands], cwd=tmp_path, check=True)

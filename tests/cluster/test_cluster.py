@@ -15,9 +15,9 @@ import pytest
 
 import thenar
 from thenar import batch, cli, images, registry, synthetic
-from thenar.errors import GalleryError, ThenarError
+from thenar.errors import ClusterError, GalleryError, ThenarError
 from thenar.gallery import Gallery
-from thenar.runtime import cluster, workers
+from thenar.runtime import cluster
 from thenar.search import Index, ShardLost, index
 from thenar.workers import executor
 
@@ -207,10 +207,10 @@ def test_work_fails_without_the_scheduler_and_goes_on_when_it_is_back(new_site, 
     with executor(site.address) as pool:
         waiting = pool.submit(abs, -1)
         site.kill(site.scheduler)
-        with pytest.raises(workers.ClusterError):
+        with pytest.raises(ClusterError):
             waiting.result(60)
         eventually(lambda: pool._client.status == "closed")
-        with pytest.raises(workers.ClusterError):
+        with pytest.raises(ClusterError):
             pool.submit(abs, -1).result(60)
         site.start_scheduler(site.address.rpartition(":")[2])
         site.staff(1)
@@ -237,7 +237,7 @@ def test_tls_follows_the_settings_of_dask(new_site, tmp_path, monkeypatch):
         assert pool.submit(abs, -1).result(60) == 1
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
     for wrong in ({}, settings("theirs")):
-        refused = pytest.raises(workers.ClusterError, match="certificates")
+        refused = pytest.raises(ClusterError, match="certificates")
         with dask.config.set(wrong), refused, executor(site.address):
             pass
 
@@ -249,9 +249,9 @@ def test_a_failed_connection_leaves_no_thread_behind(protocol, monkeypatch):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"{protocol}://127.0.0.1:{ours.getsockname()[1]}"
-        with pytest.raises(workers.ClusterError), executor(address):
+        with pytest.raises(ClusterError), executor(address):
             pass
-    assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - before}
+    assert not {"IO loop", "thenar-cluster"} & {thread.name for thread in set(threading.enumerate()) - before}
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nonsense://127.0.0.1:{port}", " "])

@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import os
+import time
 import uuid
 
 import pytest
@@ -8,7 +9,8 @@ import sqlalchemy as sa
 
 from thenar import synthetic
 from thenar.errors import ThenarError
-from thenar.gallery import Gallery, archive
+from thenar.gallery import Gallery
+from thenar.upkeep import archive
 
 
 @pytest.fixture(scope="session")
@@ -79,6 +81,14 @@ def sql(location):
 def refused():
     """`with refused(code):` expects a ThenarError with that code."""
     return lambda code: pytest.raises(ThenarError, check=lambda error: error.code == code)
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Stops the clock; `wait(seconds)` moves it on."""
+    now = [float(int(time.time()) + 1)]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    return lambda seconds: now.__setitem__(0, now[0] + seconds)
 
 
 @pytest.fixture

@@ -17,8 +17,10 @@ import pytest
 
 from thenar import synthetic
 from thenar.errors import GalleryError
-from thenar.gallery import Gallery, archive, schema
+from thenar.gallery import Gallery
 from thenar.runtime import workers
+from thenar.storage import schema
+from thenar.upkeep import archive
 
 KILLS = int(os.environ.get("THENAR_TEST_KILLS", 20))
 
@@ -67,7 +69,7 @@ def state():
 def rebuild(gallery):
     with gallery._store.writing() as transaction:
         for row in transaction.scan(schema.templates):
-            transaction.reseal(schema.templates, row, b"another version's", recipe="default 0")
+            transaction.reseal(schema.templates, row, b"another version's", made_by="default 0")
     gallery.warm()
 
 
@@ -80,7 +82,10 @@ def kills():
         "rekey": (Gallery.rekey, set),
         "rebuild": (rebuild, set),
         "remove": (lambda g: g.count("m1") and g.remove("m1"), lambda people: people - {1}),
-        "restore": (lambda g: g.restore(folder / "saved", "words", replace=True), lambda _: {0, 1}),
+        "restore": (
+            lambda g: g.restore(folder / "saved", "words", replace=True, as_saved=True),
+            lambda _: {0, 1},
+        ),
     }
     rng, took, killed, people = random.Random(0), {}, 0, state()
     while killed < KILLS:
@@ -136,6 +141,7 @@ def full_disk():
                 lambda: gallery.remove("m0"),
                 lambda: gallery.backup(folder / "saved", "words"),
                 gallery.rekey,
+                gallery.ping,
             ):
                 with pytest.raises(GalleryError, match=r"full|too large"):
                     deed()

@@ -1,4 +1,6 @@
+import contextlib
 import shutil
+import sqlite3
 import unicodedata
 from datetime import date
 from pathlib import Path
@@ -9,7 +11,10 @@ from hypothesis import strategies as st
 
 from thenar import synthetic
 from thenar.errors import GalleryError, UsageError
-from thenar.gallery import archive, packing, schema
+from thenar.members import packing
+from thenar.storage import schema
+from thenar.storage.store import Store
+from thenar.upkeep import archive, restore
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("[0-9]*"))
 
@@ -18,6 +23,7 @@ def test_a_backup_moves_a_gallery_to_another_machine_and_database(
     club, location, opened, hand, tmp_path, sql, cheap_passphrases
 ):
     club.set_valid_until("member-2", date(2999, 1, 1))
+    club.set_zone("Asia/Kathmandu")
     secret, file = club.keys.create_first(), tmp_path / "club.backup"
     listed, events = club.subjects(), [(e.time, e.action, e.actor) for e in club.log()]
     club.backup(file, "Zoë's words")
@@ -26,10 +32,11 @@ def test_a_backup_moves_a_gallery_to_another_machine_and_database(
     moved.restore(file, unicodedata.normalize("NFD", "Zoë's words"))
     assert moved.subjects() == listed
     assert [(e.time, e.action, e.actor) for e in moved.log()][1:] == events
+    assert moved.zone() == club.zone()
     assert moved.keys.authenticate(secret)
     moved.enroll("new", hand(7))
-    moved.backup(file, "back")
-    club.restore(file, "back", replace=True)
+    moved.backup(file, "Zoë's words")
+    club.restore(file, "Zoë's words", replace=True)
     assert club.identify(hand(7, 1)).subject == "new"
     assert club.verify("member-0", hand(0, 1)).score == moved.verify("member-0", hand(0, 1)).score
 
@@ -74,7 +81,7 @@ def test_a_damaged_sample_costs_nobody_else_their_backup(
     club.backup(tmp_path / "saved", "words")
     assert "member-0" in caplog.text
     with pytest.raises(GalleryError, match="older backup"):
-        club.backup(tmp_path / "saved", "other words")
+        club.backup(tmp_path / "saved", "words")
     restored = opened(tmp_path / "restored.db")
     restored.restore(tmp_path / "saved", "words")
     assert restored.identify(hand(1, 1)).subject == "member-1"
@@ -124,10 +131,170 @@ def test_what_a_release_stored_still_opens(release, opened, tmp_path):
         assert [key.role for key in gallery.keys.list()] == ["terminal"]
         assert not gallery.identify(synthetic.capture("vein-crop", 2).png(), terminal="door")
         assert gallery.repair() == {}
+        assert gallery.zone()
         with gallery._store.reading() as transaction:
             for row in transaction.scan(schema.samples):
                 sample = packing.unpack(transaction.open(schema.samples, row))
                 assert packing.digest(sample, row["subject"]) == row["digest"], "every pixel is as enrolled"
+
+
+@pytest.fixture
+def saved(club, tmp_path, cheap_passphrases):
+    """The file and passphrase of a backup of the club."""
+    club.backup(tmp_path / "saved", "words")
+    return tmp_path / "saved", "words"
+
+
+def names(gallery):
+    return [subject.name for subject in gallery.subjects()]
+
+
+def test_a_backup_is_replaced_only_if_nobody_is_lost_with_it(club, saved, opened, tmp_path, hand, refused):
+    good, other = saved[0].read_bytes(), opened(tmp_path / "other.db")
+    with refused("would_lose_backup"):
+        other.backup(*saved)
+    other.enroll_many({f"member-{n}": hand(4 + n) for n in range(3)}, trait="vein-crop")
+    with refused("would_lose_backup"):
+        other.backup(*saved)
+    with refused("wrong_passphrase"):
+        club.backup(saved[0], "wrods")
+    assert saved[0].read_bytes() == good
+    club.remove("member-0")
+    club.backup(*saved)
+    assert saved[0].read_bytes() != good
+    for name in names(club):
+        club.remove(name)
+    with refused("would_lose_backup"):
+        club.backup(*saved)
+    club.backup(tmp_path / "empty", "words")
+    with refused("empty_backup"):
+        other.restore(tmp_path / "empty", "words", replace=True)
+
+
+def test_erasures_and_bans_outlast_a_restore_unless_the_user_asks(club, saved, hand, sql):
+    club.remove("member-0")
+    club.set_valid_until("member-1", date(2020, 1, 1))
+    club.enroll("later", hand(7))
+    listed, planned = club.subjects(), club.restore(*saved, replace=True, dry_run=True)
+    assert club.subjects() == listed
+    assert club.restore(*saved, replace=True) == planned
+    assert (planned.added, planned.dropped) == ([], ["later"])
+    assert (planned.kept_erased, planned.kept_day) == (["member-0"], ["member-1"])
+    assert [club.identify(hand(n, 1)).reason for n in (0, 1, 2, 7)] == [
+        "no_match",
+        "expired",
+        None,
+        "no_match",
+    ]
+    assert sql("SELECT count(*) FROM samples") == [(2,)]
+    undone = club.restore(*saved, replace=True, as_saved=True)
+    assert (undone.added, undone.day_changed) == (["member-0"], ["member-1"])
+    assert all(club.identify(hand(n, 1)) for n in range(3))
+    assert club.restore(*saved, replace=True).kept_erased == []
+
+
+def test_a_newer_backup_carries_its_renewals_and_erasures(club, saved, opened, tmp_path):
+    newer, standby = (tmp_path / "newer", "words"), opened(tmp_path / "standby.db")
+    club.set_valid_until("member-1", date(2020, 1, 1))
+    club.backup(*newer)
+    standby.restore(*newer)
+    club.set_valid_until("member-1", date(2999, 1, 1))
+    club.remove("member-0")
+    club.backup(*newer)
+    assert standby.restore(*newer, replace=True).day_changed == ["member-1"]
+    assert standby.restore(*saved, replace=True).kept_erased == ["member-0"]
+
+
+def test_a_restore_cures_damage_and_brings_back_whom_repair_lost(club, saved, sql, hand):
+    sql("UPDATE samples SET sealed = substr(sealed, 2) WHERE subject = 'member-0'")
+    club.repair()
+    sql("UPDATE samples SET sealed = substr(sealed, 2) WHERE subject = 'member-1'")
+    sql("UPDATE subjects SET valid_until = '1999-01-01' WHERE name = 'member-2'")
+    assert club.restore(*saved, replace=True).added == ["member-0"]
+    assert club.repair() == {}
+    assert all(club.identify(hand(n, 1)) for n in range(3))
+
+
+@pytest.mark.parametrize("job", ["restore", "rekey", "repair"])
+def test_doors_decide_between_any_two_steps_of_upkeep(club, location, opened, hand, saved, monkeypatch, job):
+    club.remove("member-1")
+    club.enroll("later", hand(7))
+    door, step, seen = opened(location), Store.step, []
+
+    @contextlib.contextmanager
+    def watched(store):
+        with step(store) as transaction:
+            yield transaction
+        assert door.identify(hand(0, 1), terminal="door").subject == "member-0"
+        seen.append([(subject.name, subject.samples) for subject in door.subjects()])
+        assert bool(door.identify(hand(1, 1))) == (("member-1", 1) in seen[-1])
+
+    monkeypatch.setattr(Store, "step", watched)
+    monkeypatch.setattr("thenar.storage.transaction.STEP_SECONDS", 0)
+    before = [(name, 1) for name in names(club)]
+    if job == "repair":
+        with club._store.writing() as transaction:
+            transaction.delete(schema.templates, subject="later")
+    club.restore(*saved, replace=True, as_saved=True) if job == "restore" else getattr(club, job)()
+    assert len(seen) > 1
+    assert all(state in (before, [(name, 1) for name in names(club)]) for state in seen)
+
+
+def test_who_is_erased_during_a_backup_or_a_restore_stays_erased(
+    club, saved, opened, tmp_path, monkeypatch, caplog
+):
+    write, merge = archive.write, restore._merge_log
+
+    def overtaken(records):
+        for record in records:
+            yield record
+            if record[0] == "samples" and club.count("member-2"):
+                club.remove("member-2")
+
+    monkeypatch.setattr(archive, "write", lambda *where: write(*where[:2], overtaken(where[2])))
+    club.backup(*saved)
+    assert "long reader" not in caplog.text
+    monkeypatch.setattr(
+        restore, "_merge_log", lambda *arguments: (club.remove("member-1"), merge(*arguments))
+    )
+    club.restore(*saved, replace=True)
+    assert names(club) == ["member-0"]
+    monkeypatch.setattr(restore, "_merge_log", merge)
+    assert opened(tmp_path / "new.db").restore(*saved).added == ["member-0", "member-1"]
+
+
+def test_a_restore_that_fails_late_leaves_nothing(saved, opened, tmp_path, monkeypatch, refused):
+    new = opened(tmp_path / "new.db")
+    monkeypatch.setattr(restore, "_merge_log", lambda *_: new.repair())
+    with refused("unavailable"):
+        new.restore(*saved)
+    with new._store.reading() as transaction:
+        assert (names(new), list(transaction.scan(schema.samples))) == ([], [])
+
+
+def test_a_backup_may_lack_a_column_but_not_hold_an_unknown_one(saved, opened, tmp_path, refused):
+    records = list(archive.read(*saved))
+    archive.write(*saved, [(table, {**row, "novel": 1}, content) for table, row, content in records])
+    with refused("bad_backup"):
+        opened(tmp_path / "new.db").restore(*saved)
+    for _, row, _ in records:
+        row.pop("valid_until", None)
+    archive.write(*saved, records)
+    assert len(opened(tmp_path / "new.db").restore(*saved).added) == 3
+
+
+def test_what_was_erased_under_an_earlier_release_stays_erased(opened, tmp_path):
+    folder = shutil.copytree(RELEASED[0].with_name("0.2.0"), tmp_path / "old")
+    with contextlib.closing(sqlite3.connect(folder / "club.db")) as old, old:
+        old.execute("DELETE FROM subjects WHERE name = 'member-0'")
+        old.execute(
+            "INSERT INTO log (time, action, subject, outcome, actor) VALUES (4e9, 'remove', 'member-0', '', '')"
+        )
+    gallery = opened(folder / "club.db", key_file=folder / "club.keys")
+    assert gallery.restore(folder / "club.backup", "generated people", replace=True).kept_erased == [
+        "member-0"
+    ]
+    gallery.backup(folder / "club.backup", "generated people")
 
 
 def test_a_key_that_a_backup_knows_as_revoked_is_revoked(club, sql, tmp_path, cheap_passphrases):

@@ -1,11 +1,18 @@
 import math
+import os
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
 
-from thenar import comparison, search
+from thenar import comparison, images, search
+from thenar.access.callers import Caller
+from thenar.access.deadlines import Deadline
+from thenar.access.requests import Request
 from thenar.errors import UnusableImage
 
 BLANK = np.full((256, 256), 128, np.uint8)
@@ -125,6 +132,60 @@ def test_a_repeated_request_is_logged_once(club, hand):
     assert all(answers)
     assert sorted(answer.replayed for answer in answers) == [False, True, True, True]
     assert [event.outcome for event in club.log() if event.actor == "door"] == ["accepted"]
+
+
+def test_an_idempotency_key_lasts_less_than_a_minute(club, hand, wait):
+    def repeats_after(seconds):
+        wait(seconds)
+        return club.verify("member-0", hand(0, 1), terminal="door", idempotency_key="k").replayed
+
+    assert [repeats_after(seconds) for seconds in (0, 59, 1, 30, -86400)] == [False, True, False, True, False]
+    assert len([event for event in club.log() if event.actor == "door"]) == 3
+
+
+def test_a_decision_that_must_wait_too_long_is_an_error_and_leaves_no_trace(
+    club, location, opened, hand, refused
+):
+    club.warm()
+    with opened(location)._store.writing(), refused("unavailable"):
+        club.decide(Request(Caller.terminal("door"), [hand(0, 1)], deadline=Deadline(0.3)))
+    with refused("unavailable"):
+        club.decide(Request(Caller.terminal("door"), [hand(0, 1)], deadline=Deadline(-1)))
+    assert len(list(club.log())) == 3
+
+
+def test_a_decision_carries_the_time_of_the_hand(club, hand):
+    decision = club.decide(Request(Caller.terminal("door"), [hand(0, 1)], shown=1_900_000_000))
+    assert decision.time.timestamp() == next(club.log()).time.timestamp() == 1_900_000_000
+
+
+def test_an_image_that_was_previewed_is_not_analysed_again(club, hand, monkeypatch):
+    analysis = club.method().analyse(images.load(hand(0, 1)))
+    monkeypatch.delattr(type(club.method()), "analyse")
+    assert club.decide(Request(Caller.terminal("door"), [analysis])).subject == "member-0"
+
+
+def test_days_are_the_gallerys_whatever_the_zone_of_the_process(club, hand, wait, refused):
+    wait(datetime(2030, 6, 1, 11, tzinfo=UTC).timestamp() - time.time())
+    club.set_valid_until("member-0", date(2030, 5, 31))
+    club.set_zone("Etc/GMT+12")
+    assert club.verify("member-0", hand(0, 1)).time.isoformat() == "2030-05-31T23:00:00-12:00"
+    assert (club.subject("member-0").expired, club.remove_expired()) == (False, [])
+    assert next(club.log(since=date(2030, 5, 31), until=date(2030, 5, 31))).outcome == "accepted"
+    club.set_zone("Pacific/Kiritimati")
+    assert len(list(club.log(since=date(2030, 6, 2)))) == 4
+    assert club.verify("member-0", hand(0, 1)).reason == "expired"
+    assert club.remove_expired() == ["member-0"]
+    for name in ("Mars/Olympus", "Europe", "", "../etc/passwd", "localtime"):
+        with refused("unknown_zone"):
+            club.set_zone(name)
+
+
+@pytest.mark.parametrize(("setting", "zone"), [("Asia/Kolkata", "Asia/Kolkata"), ("ABC-13", "Etc/GMT-13")])
+def test_a_gallery_takes_the_zone_of_the_machine_that_makes_it(tmp_path, opened, setting, zone):
+    code = "import thenar.gallery; thenar.gallery.Records('club.db')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | {"TZ": setting}, check=True)
+    assert opened(tmp_path / "club.db").zone().key == zone
 
 
 def test_an_idempotency_key_never_makes_an_accept(club, hand, refused):

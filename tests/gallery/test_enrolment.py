@@ -1,5 +1,7 @@
+import csv
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import cv2
 import numpy as np
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 
 from thenar import images, registry, synthetic
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.gallery import enrolment, names, packing, selection
+from thenar.members import duplicates, enrolment, packing, selection
+from thenar.members.live_index import Hit
+from thenar.storage import names
 
 BLANK = np.full((256, 256), 128, np.uint8)
 
@@ -38,6 +42,38 @@ def test_a_hand_has_one_name_unless_a_duplicate_is_allowed(club, hand, refused):
         club.enroll("member-0", [hand(7), hand(1, 1)], further_hand=True)
     club.enroll("again", hand(1, 1), allow_duplicate=True)
     assert [(pair.first, pair.second) for pair in club.duplicates()] == [("again", "member-1")]
+
+
+@pytest.mark.parametrize(
+    ("scores", "size", "duplicate"),
+    [
+        ([], 0, None),
+        ([3.9], 1, None),
+        ([4.1], 1, "0"),
+        ([5.4, 2.5], 136, "0"),
+        ([5.4, 4.9], 136, None),
+        ([9, 9], 136, "0"),
+    ],
+)
+def test_a_weak_duplicate_is_caught_if_it_stands_out(scores, size, duplicate):
+    hits = [Hit(number, str(number), score) for number, score in enumerate(scores)]
+    assert duplicates.of_newcomer(hits, size, 0.001, 1) == duplicate
+
+
+def test_no_second_visit_that_verify_accepts_is_enrolled_under_a_new_name(real_data, tmp_path, opened):
+    visits = {}
+    with (real_data / "vein-crops/index.csv").open() as index:
+        for row in csv.DictReader(index):
+            visits.setdefault(row["visit"], {}).setdefault(
+                row["subject"], real_data / "vein-crops" / row["path"]
+            )
+    first, second = visits.values()
+    gallery = opened(tmp_path / "club.db")
+    assert not [each.subject for each in gallery.enroll_many(first, trait="vein-crop") if each.refusal]
+    assert gallery.self_check("vein-crop").factor == 1
+    again = gallery.enroll_many({f"{name} again": path for name, path in second.items()})
+    missed = [name for name, each in zip(second, again, strict=True) if not each.refusal]
+    assert not [name for name in missed if gallery.verify(name, second[name])]
 
 
 def test_two_desks_cannot_enrol_one_hand_at_once(location, opened, hand):
@@ -102,6 +138,17 @@ def test_bulk_enrolment_lists_its_refusals_and_resumes(location, opened, hand):
     assert [event.subject for event in gallery.log()] == ["c", "b", "a"]
 
 
+def test_enrolling_again_lifts_no_ban(club, hand):
+    ban, season = date(2020, 1, 1), date(2999, 1, 1)
+    for name in ("member-0", "member-1"):
+        club.set_valid_until(name, ban)
+    folder = {"member-0": hand(0), "member-1": hand(1, 1), "member-2": hand(2), "new": hand(7)}
+    results = club.enroll_many(folder, valid_until=season)
+    assert [result.valid_until for result in results] == [ban, ban, None, season]
+    assert club.enroll("member-0", hand(0), valid_until=season).valid_until == ban
+    assert [subject.valid_until for subject in club.subjects()] == [ban, ban, None, season]
+
+
 def test_names_are_text(location, opened, hand):
     gallery = opened(location)
     odd = ["a b", "o'x\"; --", "../a/b\\c", "[red]<b>", "=1+1", "100%_", "Zoë", "手"]
@@ -145,7 +192,7 @@ def test_samples_are_stored_without_loss(kind, size, dpi):
     assert stored.dpi == dpi
 
 
-def test_the_trait_is_needed_only_among_several(club, hand, refused):
+def test_a_door_that_names_no_trait_keeps_the_first_one(club, hand, refused):
     palm = [synthetic.capture("palm-crop", 0, shot).pixels for shot in range(2)]
     with refused("wrong_trait"):
         club.identify(palm[0], trait="palm-crop")
@@ -153,7 +200,10 @@ def test_the_trait_is_needed_only_among_several(club, hand, refused):
         club.enroll("member-0", palm[0], trait="palm-crop")
     club.enroll("palm", palm[0], trait="palm-crop")
     with refused("trait_needed"):
-        club.identify(palm[1])
+        club.enroll("new", hand(7))
+    assert club.traits() == ["vein-crop", "palm-crop"]
+    assert club.identify(hand(0, 1), terminal="door").subject == "member-0"
+    assert club.verify("member-0", hand(0, 1), terminal="door")
     with refused("wrong_trait"):
         club.verify("member-0", palm[1], trait="palm-crop")
     assert club.verify("palm", palm[1])

@@ -1,12 +1,17 @@
+import fcntl
+import os
 import re
 import shutil
 import stat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from thenar.gallery import Gallery, Records
-from thenar.gallery.sealing import KeyFile
+from thenar.storage import disk, schema
+from thenar.storage.sealing import KeyFile
+from thenar.upkeep import rekey
 
 
 def secrets(gallery):
@@ -138,6 +143,35 @@ def test_a_key_stays_until_every_copy_in_use_has_left_it(tmp_path, opened, order
     assert second.rekey()
     assert not shared & secrets(second)
     opened(first.location).ping()
+
+
+def test_an_unfinished_rekey_costs_nobody_their_entry(club, location, opened, hand, monkeypatch):
+    def interrupted(store, table):
+        if table is schema.subjects:
+            raise KeyboardInterrupt
+        reseal(store, table)
+
+    reseal = rekey._reseal
+    with monkeypatch.context() as patch:
+        patch.setattr(rekey, "_reseal", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            club.rekey()
+    assert opened(location).identify(hand(0, 1)).subject == "member-0"
+    club.enroll("new", hand(7))
+    assert club.rekey()
+    assert len(secrets(club)) == 1
+    assert opened(location).repair() == {}
+
+
+def test_a_mac_is_told_to_empty_its_drives_cache(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(
+        fcntl, "fcntl", lambda handle, command: asked.append((os.fstat(handle).st_ino, command))
+    )
+    KeyFile(tmp_path / "keys", "id", "place").add()
+    assert asked == [(path.stat().st_ino, 51) for path in (tmp_path / "keys", tmp_path)]
 
 
 def test_a_reader_that_began_just_before_a_rekey_finds_the_new_key(location, opened, monkeypatch):

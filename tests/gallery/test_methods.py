@@ -21,9 +21,9 @@ def test_a_new_version_rebuilds_templates_from_samples(club, location, opened, h
     monkeypatch.setattr(type(club.method()), "version", "next")
     upgraded = opened(location)
     assert upgraded.verify("member-0", hand(0, 1)).score == score
-    assert sql("SELECT subject FROM templates WHERE recipe = 'default next'") == [("member-0",)]
+    assert sql("SELECT subject FROM templates WHERE made_by = 'default next'") == [("member-0",)]
     assert upgraded.identify(hand(2, 1)).subject == "member-2"
-    assert sql("SELECT DISTINCT recipe FROM templates") == [("default next",)]
+    assert sql("SELECT DISTINCT made_by FROM templates") == [("default next",)]
 
 
 def test_a_sample_that_a_new_version_refuses_is_kept_and_reported(
@@ -63,7 +63,7 @@ def test_a_published_method_decides_only_once_calibrated(club, location, opened,
     with refused("needs_model"):
         club.use_method("radon")
     model = club.calibrate(site, method="radon")
-    assert sql("SELECT DISTINCT recipe FROM templates") == [(f"radon {club.method().version}",)]
+    assert sql("SELECT DISTINCT made_by FROM templates") == [(f"radon {club.method().version}",)]
     expected = comparison.compare(hand(1), hand(1, 1), trait="vein-crop", model=model).score
     assert replica.verify("member-1", hand(1, 1)).score == pytest.approx(expected)
     assert replica.identify(hand(1), far=0.1).subject == "member-1"
@@ -89,6 +89,14 @@ def test_a_sites_calibration_replaces_the_shipped_one_and_is_backed_up(
     sql("UPDATE methods SET sealed = substr(sealed, 1, 40), change = change + 1")
     with refused("damaged"):
         club.verify("member-0", hand(0, 1))
+
+
+def test_a_restore_keeps_the_calibration_of_a_new_gallery(club, opened, site, tmp_path, cheap_passphrases):
+    club.backup(tmp_path / "saved", "words")
+    new = opened(tmp_path / "new.db")
+    model = new.calibrate(site, trait="vein-crop")
+    new.restore(tmp_path / "saved", "words")
+    assert (new.count(), new.method().model.to_bytes()) == (3, model.to_bytes())
 
 
 def test_calibration_refuses_a_small_set(club, site, refused):

@@ -3,8 +3,8 @@ import sqlite3
 import stat
 import subprocess
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -15,8 +15,10 @@ from alembic.script import ScriptDirectory
 
 from thenar import images
 from thenar.errors import ThenarError
-from thenar.gallery import Gallery, log, references, schema, subjects
-from thenar.gallery.methods import recipe
+from thenar.gallery import Gallery
+from thenar.members import cohort, references, subjects
+from thenar.members.methods import made_by
+from thenar.storage import events, schema, sqlite
 
 sqlite_only = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
@@ -90,7 +92,7 @@ def test_removal_leaves_nothing_in_the_file_or_its_journal(club, location, sql):
     gone = rng.sample(sorted({subject for subject, _ in stored}), 1000)
     with club._store.writing() as transaction:
         for name in gone[1:]:
-            subjects.remove(transaction, name, None)
+            subjects.erase(transaction, name, None)
     club.remove(gone[0])
     content = on_disk(location)
     windows = {content[start : start + 16] for start in range(0, len(content), 16)}
@@ -103,20 +105,82 @@ def test_removal_leaves_nothing_in_the_file_or_its_journal(club, location, sql):
 
 
 @sqlite_only
-def test_a_removal_that_waits_for_a_reader_holds_up_no_door(club, location, opened, sql, hand):
+def test_a_removal_succeeds_beside_a_long_reader_and_is_wiped_after_it(
+    club, location, opened, sql, hand, monkeypatch, caplog, eventually
+):
+    monkeypatch.setattr(sqlite, "SETTLE_SECONDS", 0.1)
     ((sealed,),) = sql("SELECT sealed FROM templates WHERE subject = 'member-0'")
     door = opened(location)
-    with ThreadPoolExecutor(1) as pool, door._store.reading():
-        removal = pool.submit(club.remove, "member-0")
-        while door.verify("member-0", hand(0, 1), terminal="door"):
-            pass
-        assert not removal.done()
-    removal.result()
-    assert sealed[-400:-380] not in on_disk(location)
+    with door._store.reading():
+        club.remove("member-0")
+        assert "The change is made" in caplog.text
+        assert not door.verify("member-0", hand(0, 1), terminal="door")
+    eventually(lambda: sealed[-400:-380] not in on_disk(location))
 
 
 @sqlite_only
-def test_the_database_does_no_more_for_a_request_in_a_larger_gallery(club, hand):
+def test_the_file_alone_holds_every_confirmed_member_and_key(club, location, opened, hand, tmp_path):
+    def copied():
+        copy = tmp_path / f"copy-{len(list(tmp_path.iterdir()))}.db"
+        subprocess.run(["cp", location, copy], check=True)
+        return opened(copy, create=False)
+
+    opened(location).verify("member-0", hand(0, 1), terminal="door")
+    key, secret = club.keys.create("terminal")
+    assert copied().keys.authenticate(secret)
+    club.keys.revoke(key.id)
+    assert copied().keys.authenticate(secret) is None
+    for change in (
+        lambda: club.enroll("one", hand(6)),
+        lambda: club.enroll_many({"many": hand(7)}),
+        lambda: club.set_valid_until("one", date(2020, 1, 1)),
+        club.remove_expired,
+        lambda: club.remove("member-0"),
+    ):
+        change()
+        assert copied().subjects() == club.subjects()
+
+
+@sqlite_only
+def test_checkpoints_keep_the_journal_short_and_never_overlap_a_writer(club, location, monkeypatch):
+    monkeypatch.setattr(sqlite, "_JOURNAL_BYTES", 50_000)
+    club.close()
+    shut_out = []
+
+    @sa.event.listens_for(club._store.database._engine, "before_cursor_execute")
+    def try_to_write(connection, cursor, statement, *_):
+        if "wal_checkpoint" in statement:
+            assert cursor.connection.execute("PRAGMA wal_autocheckpoint").fetchone() == (0,)
+            with closing(sqlite3.connect(location, timeout=0)) as other:
+                with pytest.raises(sqlite3.OperationalError, match="locked"):
+                    other.execute("BEGIN IMMEDIATE")
+                shut_out.append(statement)
+
+    for _ in range(40):
+        club.ping()
+        assert Path(f"{location}-wal").stat().st_size < 100_000
+    club.remove("member-0")
+    assert len(shut_out) > 2
+
+
+def test_a_lost_gallery_is_told_from_a_first_start(tmp_path, refused):
+    for key_file in (None, tmp_path / "keys"):
+        path = tmp_path / f"{key_file is None}.db"
+        for _ in range(2):
+            Gallery(path, key_file=key_file, create="unless_lost").close()
+        path.unlink()
+        with refused("no_gallery"):
+            Gallery(path, key_file=key_file, create="unless_lost")
+        assert not path.exists()
+        path.touch()
+        with refused("no_gallery"):
+            Gallery(path, key_file=key_file, create="unless_lost")
+
+
+@sqlite_only
+def test_the_database_does_no_more_for_a_request_in_a_larger_gallery(club, hand, monkeypatch):
+    monkeypatch.setattr(cohort, "COHORT", 1)
+    monkeypatch.setattr(cohort, "_REFERENCES_EACH", 3)
     steps = []
 
     @sa.event.listens_for(club._store.database._engine, "checkout")
@@ -133,12 +197,12 @@ def test_the_database_does_no_more_for_a_request_in_a_larger_gallery(club, hand)
         club.remove(f"new-{person}")
         return len(steps)
 
-    small, made_by = work(7), recipe(club.method())
+    small, version = work(7), made_by(club.method())
     with club._store.writing() as transaction:
         for name in (f"s{number}" for number in range(500)):
             subjects.add(transaction, name, None)
-            references.add(transaction, b"", b"", made_by, subject=name, trait="vein-crop", digest="")
-            log.record(transaction, "enroll", "desk", name)
+            references.add(transaction, b"", b"", version, subject=name, trait="vein-crop", digest="")
+            events.record(transaction, "enroll", "desk", name)
     assert work(8) < small + 100
 
 
@@ -167,7 +231,7 @@ def test_a_damaged_template_costs_only_its_subject_and_is_mended(
 def test_a_sample_moved_to_another_subject_is_never_trusted(club, sql, hand, refused, caplog):
     club.warm()
     sql("UPDATE samples SET subject = 'member-0' WHERE subject = 'member-1'")
-    sql("UPDATE templates SET subject = 'member-0', recipe = 'old' WHERE subject = 'member-1'")
+    sql("UPDATE templates SET subject = 'member-0', made_by = 'old' WHERE subject = 'member-1'")
     with refused("damaged"):
         club.verify("member-0", hand(1, 1))
     assert not club.identify(hand(1, 1))
@@ -233,7 +297,9 @@ def test_damage_outside_the_seals_stops_no_list_or_backup(
     for table, columns in {
         "subjects": ["enrolled", "folded"],
         "api_keys": ["name", "created"],
-        "failures": ["in_a_row", "until"],
+        "locks": ["failures", "time", "seconds"],
+        "budgets": ["failures", "time"],
+        "methods": ["arrival"],
         "log": ["time", "action", "subject", "trait", "outcome", "actor"],
     }.items():
         sql(

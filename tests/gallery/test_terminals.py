@@ -1,34 +1,35 @@
 import csv
-import dataclasses
 import io
-import time
+import itertools
+import math
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from thenar.gallery import Event, Limits, Slowed, csv_lines, lockout, log
+from thenar import errors
+from thenar.access import budgets, locks, log
+from thenar.gallery import Event, Limits, Slowed, csv_lines
+
+sqlite_only = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
 
-@pytest.fixture
-def wait(monkeypatch):
-    """Stops the clock; `wait(seconds)` moves it on."""
-    now = [float(int(time.time()))]
-    monkeypatch.setattr(time, "time", lambda: now[0])
-    return lambda seconds: now.__setitem__(0, now[0] + seconds)
+def seen_at_a_terminal(decision):
+    return decision.accepted, decision.reason, decision.retry_after, decision.replayed
 
 
 def fail(gallery, name, image, times=5):
     return [gallery.verify(name, image, terminal="door") for _ in range(times)]
 
 
-def test_five_failures_lock_a_subject_for_longer_each_time(club, location, opened, hand, wait):
+def test_five_failures_lock_a_name_at_that_terminal_for_longer_each_time(club, location, opened, hand, wait):
     replica = opened(location)
     for seconds in (60, 120):
         assert {result.reason for result in fail(club, "member-0", hand(7))} == {"no_match"}
-        locked = replica.verify("member-0", hand(0, 1), terminal="gate")
+        locked = replica.verify("member-0", hand(0, 1), terminal="door")
         assert (locked.accepted, locked.reason, locked.retry_after, locked.score) == (
             False,
             "locked",
@@ -40,15 +41,42 @@ def test_five_failures_lock_a_subject_for_longer_each_time(club, location, opene
     assert club.subject("member-0").locked_for == 240
     assert club.identify(hand(0, 1), terminal="door").reason == "locked"
     assert club.verify("member-1", hand(1, 1), terminal="door")
-    assert club.verify("member-0", hand(0, 1)), "only terminals are locked out"
+    assert club.verify("member-0", hand(7), terminal="gate").reason == "no_match"
     club.unlock("member-0")
-    assert replica.verify("member-0", hand(0, 1), terminal="gate")
+    assert replica.verify("member-0", hand(0, 1), terminal="door")
 
 
-def test_an_accept_ends_the_run_of_failures(club, hand):
-    for _ in range(2):
-        fail(club, "member-0", hand(7), 4)
-        assert club.verify("member-0", hand(0, 1), terminal="door")
+@sqlite_only
+def test_any_accept_ends_the_failures_everywhere(club, hand):
+    for accept in (
+        lambda: club.verify("member-0", hand(0, 1), terminal="gate"),
+        lambda: club.identify(hand(0, 1), terminal="gate"),
+        lambda: club.verify("member-0", hand(0, 1)),
+    ):
+        assert fail(club, "member-0", hand(7), 6)[-2].reason == "no_match"
+        assert accept()
+        assert club.subject("member-0").locked_for == 0
+
+
+@sqlite_only
+def test_failures_against_a_name_fade_and_leave_no_row(club, hand, wait, sql):
+    fail(club, "member-0", hand(7), 4)
+    wait(3600)
+    assert [result.reason for result in fail(club, "member-0", hand(7), 6)] == 5 * ["no_match"] + ["locked"]
+    wait(30 * 86400)
+    fail(club, "other", hand(7), 1)
+    assert sql("SELECT subject FROM locks") == [("other",)]
+
+
+@sqlite_only
+@pytest.mark.parametrize("back", [30, 365 * 86400])
+def test_setting_the_clock_back_lengthens_no_lock_and_freezes_no_budget(club, hand, wait, back):
+    fail(club, "member-0", hand(7))
+    wait(-back)
+    assert club.subject("member-0").locked_for <= 60
+    assert fail(club, "member-1", hand(7), 1)[0].threshold > 4
+    wait(3600)
+    assert club.verify("member-0", hand(0, 1), terminal="door").threshold == 4
 
 
 def test_simultaneous_attempts_get_five_answers_and_no_more(club, location, opened, hand, wait):
@@ -60,8 +88,7 @@ def test_simultaneous_attempts_get_five_answers_and_no_more(club, location, open
 
 def test_unknown_and_known_names_fail_alike(club, hand, wait, refused):
     known, unknown = (
-        [dataclasses.replace(result, subject="", score=0) for result in fail(club, name, hand(7), 6)]
-        for name in ("member-0", "stranger")
+        [*map(seen_at_a_terminal, fail(club, name, hand(7), 6))] for name in ("member-0", "stranger")
     )
     assert known == unknown
     for name in ("member-1", "other"):
@@ -71,23 +98,74 @@ def test_unknown_and_known_names_fail_alike(club, hand, wait, refused):
     assert club.verify("stranger", hand(7, 1), terminal="door")
 
 
-def test_failed_identifications_slow_that_terminal_alone(club, location, opened, hand, wait):
-    for _ in range(4):
-        club.identify(hand(7), terminal="door")
-    for seconds in (1, 2):
-        club.identify(hand(7), terminal="door")
-        with pytest.raises(Slowed, check=lambda error, seconds=seconds: error.retry_after == seconds):
-            opened(location).identify(hand(0, 1), terminal="door")
-        assert club.identify(hand(0, 1), terminal="gate")
-        wait(seconds)
-    assert club.identify(hand(0, 1), terminal="door")
+def test_verify_and_identify_spend_one_budget_and_a_clear_match_still_gets_in(
+    club, location, opened, hand, wait
+):
+    spent = 0
+    for number in range(30):
+        spent += 10 ** -club.verify(f"name-{number}", hand(7), terminal="door").threshold
+        spent += 3 * 10 ** -club.identify(hand(7), terminal="door").threshold
+    assert spent < 15e-4
+    member = opened(location).identify(hand(0, 1), terminal="door")
+    assert member.accepted
+    assert member.threshold > 1 + club.identify(hand(0, 1), terminal="gate").threshold
+    assert club.verify("member-0", hand(0, 1), terminal="door").threshold > 5, "an accept buys no tries"
+    wait(3600)
+    assert club.verify("member-0", hand(0, 1), terminal="door").threshold == 4
+
+
+@sqlite_only
+def test_a_match_that_would_do_is_not_enough_after_many_failures(club, hand, wait):
+    far = 10 ** (0.5 - club.verify("member-0", hand(0, 1)).score)
+    assert club.verify("member-0", hand(0, 1), terminal="door", far=far)
+    for number in range(20):
+        club.verify(f"name-{number}", hand(7), terminal="door")
+    assert club.verify("member-0", hand(0, 1), terminal="door", far=far).reason == "no_match"
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 300), st.floats(0, 200)), min_size=1, max_size=6),
+    st.integers(10, 500),
+    st.floats(60, 7200),
+)
+@example([(1, 100), (5000, 0)], 30, 900)
+def test_no_pace_of_tries_exceeds_the_hourly_budget(spells, tries_per_hour, fade_seconds):
+    limits = Limits(tries_per_hour=tries_per_hour, fade_seconds=fade_seconds)
+    for last_burst in (0, 5000):
+        gaps = [gap for count, gap in spells for _ in range(count)] + 200 * [spells[0][1]]
+        gaps = [gap for gap, end in zip(gaps, itertools.accumulate(gaps), strict=True) if end <= 3600]
+        failures = spent = 0
+        for gap in gaps + last_burst * [0]:
+            failures *= math.exp(-gap / fade_seconds)
+            spent += budgets.share_of_far(failures, limits)
+            failures += 1
+        assert spent <= tries_per_hour
+
+
+def test_a_flood_is_told_to_pause_but_no_member_is(location, opened, hand, wait):
+    gallery = opened(location, limits=Limits(slow_after=2))
+    gallery.enroll("member-0", hand(0), trait="vein-crop")
+    for _ in range(2):
+        gallery.identify(hand(7), terminal="door")
+    with pytest.raises(Slowed, check=lambda error: error.retry_after == 5):
+        gallery.identify(hand(7), terminal="door")
+    assert gallery.identify(hand(0, 1), terminal="door")
+    assert gallery.identify(hand(7), terminal="gate").reason == "no_match"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [Slowed(7), errors.Damaged("text"), errors.IdempotencyConflict(), errors.NotFound("code", "text")],
+)
+def test_errors_cross_between_processes(error):
+    arrived = pickle.loads(pickle.dumps(error))
+    assert (type(arrived), vars(arrived), arrived.args) == (type(error), vars(error), error.args)
 
 
 @given(st.integers(1, 10**6))
-def test_waits_are_bounded(failures):
-    assert 0 <= Limits().lock(failures) <= 24 * 3600
-    assert 0 <= Limits().slowing(failures) <= 30
-    assert Limits(lock_seconds=10**6).lock(5 * failures) == 10**6
+def test_locks_are_bounded(failures):
+    assert 0 <= locks.lock_seconds(failures, Limits()) <= 24 * 3600
+    assert locks.lock_seconds(5 * failures, Limits(lock_seconds=10**6)) == 10**6
 
 
 def test_api_keys(location, opened, sql, refused):
@@ -132,38 +210,18 @@ def test_no_cell_of_the_csv_is_a_formula(name, delimiter):
     assert list(csv.reader(io.StringIO(text)))[1][3].replace("'", "") == name
 
 
-def test_a_hand_that_is_shut_out_buys_the_terminal_no_more_tries(club, hand, wait):
-    club.set_valid_until("member-0", date(2020, 1, 1))
-    for _ in range(4):
-        club.identify(hand(7), terminal="door")
-    assert club.identify(hand(0, 1), terminal="door").reason == "expired"
-    club.identify(hand(7), terminal="door")
-    with pytest.raises(Slowed):
-        club.identify(hand(7), terminal="door")
-
-
-def test_a_stranger_between_members_is_slowed_all_the_same(club, hand, wait):
-    for _ in range(5):
-        assert club.identify(hand(0, 1), terminal="door")
-        assert not club.identify(hand(7), terminal="door")
-    with pytest.raises(Slowed):
-        club.identify(hand(7), terminal="door")
-
-
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-@pytest.mark.parametrize(("gaps", "slowed"), [([5, 5, 85], False), ([20], True)])
-def test_only_a_terminal_that_fails_faster_than_it_is_forgiven_must_wait(club, wait, gaps, slowed):
-    waits = []
-    for gap in [*gaps * 40, 3600]:
-        with club._store.writing() as transaction:
-            lockout.Failures(transaction, lockout.TERMINAL, "door").count(Limits())
-            waits.append(lockout.Failures(transaction, lockout.TERMINAL, "door").seconds_left)
-        wait(max(gap, waits[-1]))
-    assert waits[-1] == max(waits) == (30 if slowed else 0)
-    with club._store.writing() as transaction:
-        failures = lockout.Failures(transaction, lockout.TERMINAL, "door")
-        failures.count(Limits())
-    assert failures.in_a_row == 1
+@pytest.mark.parametrize(
+    "damage", ["UPDATE templates SET digest = ''", "UPDATE subjects SET valid_until = '2999-01-01'"]
+)
+def test_damage_that_shows_only_after_a_match_is_logged_and_not_raised(club, sql, hand, damage):
+    club.warm()
+    sql(damage)
+    for result in (
+        club.identify(hand(0, 1), terminal="door"),
+        club.verify("member-0", hand(0, 1), terminal="door"),
+    ):
+        assert (result.reason, result.fault.code) == ("no_match", "damaged")
+    assert [(event.subject, event.outcome) for event in club.log(limit=2)] == 2 * [("member-0", "damaged")]
 
 
 @pytest.mark.parametrize("damage", ["UPDATE templates SET digest = ''", "DELETE FROM samples"])
@@ -172,7 +230,7 @@ def test_a_damaged_record_is_an_unknown_name_to_a_terminal_but_not_to_staff(
 ):
     sql(f"{damage} WHERE subject = 'member-0'")
     damaged, unknown = (fail(club, name, hand(0, 1), 6) for name in ("member-0", "stranger"))
-    assert [dataclasses.replace(result, subject="stranger", fault=None) for result in damaged] == unknown
+    assert [*map(seen_at_a_terminal, damaged)] == [*map(seen_at_a_terminal, unknown)]
     assert {result.fault.code for result in damaged} == {"damaged"}
     assert [event.outcome for event in club.log(subject="member-0", limit=6)] == ["locked"] + ["damaged"] * 5
     assert "'member-0' is damaged" in caplog.text

@@ -30,7 +30,7 @@ class Site:
     def __init__(self, stack, gallery, **settings):
         self._stack = stack
         self.gallery = gallery
-        self.service = Service(gallery, **settings)
+        self.service = Service(gallery, **{"decision_seconds": 300} | settings)  # The kernels may be cold.
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.address = listener.getsockname()
         self.url = f"http://127.0.0.1:{self.address[1]}"

@@ -80,6 +80,14 @@ def test_a_start_that_fails_says_why_and_keeps_the_first_key(tmp_path, hand, cap
         assert gallery.keys.list() == []
 
 
+def test_the_service_does_not_replace_a_lost_gallery_with_an_empty_one(tmp_path, capsys):
+    Gallery(tmp_path / "club.db").close()
+    (tmp_path / "club.db").unlink()
+    assert main(["serve", "--gallery", str(tmp_path / "club.db"), "--port", "0"]) == 2
+    assert "is gone" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.fixture
 def keys(tmp_path, capsys):
     def keys(*words):

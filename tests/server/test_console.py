@@ -8,6 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from thenar import images
+from thenar.members import self_check
 from thenar.server.webhook import Webhook
 
 FLAGS = [
@@ -216,6 +217,14 @@ def test_the_outline_of_a_whole_hand_is_drawn(start, sign_in, hand):
 
 def decisions(site):
     return [event.outcome for event in site.gallery.log() if event.action == "identify"][::-1]
+
+
+def test_staff_see_that_the_gallery_has_raised_its_thresholds(site, sign_in):
+    with site.gallery._store.writing() as transaction:
+        self_check.write(transaction, "vein-crop", self_check.SelfCheck(1.5), 1)
+    page = sign_in(site, site.keys["operator"], "log")
+    expect(page.locator(".banner")).to_contain_text("1.5 times the usual score")
+    expect(page.locator("tbody tr").first).to_contain_text("raise-thresholds")
 
 
 def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand, relay):

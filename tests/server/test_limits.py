@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from thenar.server.limits import MAX_HEADER_BYTES, MAX_IMAGES, MEGABYTE, Decoding, Limits
+from thenar.server.limits import MAX_HEADER_BYTES, MAX_IMAGES, MEGABYTE, Capacity, Decoding
 from thenar.server.refusals import Refusal
 
 PART = b'--cut\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'
@@ -34,7 +34,7 @@ def answer(connection):
 
 
 def test_refusals_come_before_the_body(start):
-    site = start(limits=Limits(upload_bytes=10_000))
+    site = start(capacity=Capacity(upload_bytes=10_000))
     with unfinished(site, 10_001) as upload:
         assert answer(upload) == (413, "too_large")
     with unfinished(site, None, PART + bytes(10_000)) as upload:
@@ -46,7 +46,7 @@ def test_refusals_come_before_the_body(start):
 
 
 def test_a_client_that_sends_everything_still_reads_the_refusal(start):
-    site = start(limits=Limits(upload_bytes=MEGABYTE))
+    site = start(capacity=Capacity(upload_bytes=MEGABYTE))
     reply = site.terminal.upload("identify", bytes(8 * MEGABYTE))
     assert reply.json() == {"error": "too_large", "message": "The request is larger than 1 MB."}
 
@@ -71,12 +71,12 @@ def test_a_connection_that_sends_no_whole_request_is_closed(start, monkeypatch, 
 
 
 def test_a_stalled_upload_is_given_up(start):
-    with unfinished(start(limits=Limits(upload_seconds=0.05)), 1000, PART) as upload:
+    with unfinished(start(capacity=Capacity(upload_seconds=0.05)), 1000, PART) as upload:
         assert answer(upload) == (408, "too_slow")
 
 
 def test_too_many_requests_get_503_until_there_is_room(start, eventually, caplog):
-    site = start(limits=Limits(requests=2))
+    site = start(capacity=Capacity(requests=2))
     admission = site.service.admission
     eventually(lambda: admission.requests == 0)
     with unfinished(site, 1000, PART), unfinished(site, 1000, PART):
@@ -89,7 +89,7 @@ def test_too_many_requests_get_503_until_there_is_room(start, eventually, caplog
 
 
 def test_uploads_share_a_bounded_memory(start, eventually):
-    site = start(limits=Limits(upload_bytes=10_000))
+    site = start(capacity=Capacity(upload_bytes=10_000))
     most = PART.ljust(9_900)
     with contextlib.ExitStack() as stack:
         for _ in range(8):
@@ -100,7 +100,7 @@ def test_uploads_share_a_bounded_memory(start, eventually):
 
 
 def test_work_that_waited_too_long_is_not_done(club, hand, eventually):
-    site = club(limits=Limits(queue_seconds=1))
+    site = club(capacity=Capacity(queue_seconds=1))
     pool, free = site.service._matching, threading.Event()
     for _ in range(pool._max_workers):
         pool.submit(free.wait, 60)
@@ -113,7 +113,7 @@ def test_work_that_waited_too_long_is_not_done(club, hand, eventually):
 
 
 def test_pixels_are_counted_before_decoding(club):
-    site = club(limits=Limits(pixels=1_500_000))
+    site = club(capacity=Capacity(pixels=1_500_000))
     file = io.BytesIO()
     Image.new("L", (1000, 1000)).save(file, "PNG")
     header = file.getvalue()[:100]
@@ -156,7 +156,7 @@ def test_json_is_bounded_in_size_and_depth(start):
 def test_large_images_take_turns():
     file = io.BytesIO()
     Image.new("L", (100, 100)).save(file, "PNG")
-    decoding, large = Decoding(Limits(pixels=10_000, queue_seconds=0)), [file.getvalue()]
+    decoding, large = Decoding(Capacity(pixels=10_000, queue_seconds=0)), [file.getvalue()]
     for _ in range(2):
         with decoding.room(large), pytest.raises(Refusal, match="busy"), decoding.room(large):
             pass

@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from PIL import Image
 
 from thenar import images
 from thenar.gallery import Limits
+from thenar.members import self_check
 
 TOLD_TO_TERMINALS = {"accepted", "reason", "subject", "retry_after", "replayed", "door"}
 
@@ -103,24 +105,49 @@ def test_unknown_and_known_names_fail_alike(site, hand, traits):
     assert known[0][-1]["reason"] == "locked"
 
 
+def test_a_guest_of_another_trait_stops_no_door(site, hand):
+    site.gallery.enroll("guest", hand(3, trait="palm-crop"), trait="palm-crop")
+    assert site.terminal.upload("identify", hand(1, 1)).json()["subject"] == "member-1"
+    assert site.terminal.upload("verify", hand(1, 1), subject="member-1").json()["accepted"]
+    assert site.terminal.upload("preview", hand(1, 1)).json()["usable"]
+
+
+def test_staff_are_told_of_raised_thresholds(site):
+    with site.gallery._store.writing() as transaction:
+        self_check.write(transaction, "vein-crop", self_check.SelfCheck(1.5), 1)
+    assert site.operator.get("/v1/me").json()["raised"] == {"vein-crop": 1.5}
+    assert site.terminal.get("/v1/me").json()["raised"] == {}
+
+
+def test_the_service_is_not_healthy_while_it_cannot_write(site):
+    def read_only(connection, *_):
+        connection.execute("PRAGMA query_only = ON")
+
+    sa.event.listen(site.gallery._store.database._engine, "checkout", read_only)
+    assert site.terminal.get("/v1/me").status_code == 200
+    assert site.stranger.get("/healthz").status_code == 503
+
+
 def test_a_lock_holds_across_replicas_until_unlock(club, start, hand):
     first, second = club(), start()
-    for replica in (first, second, first, second, first):
-        assert replica.terminal.upload("verify", hand(2), subject="member-1").json()["reason"] == "no_match"
-    locked = start().terminal.upload("verify", hand(1, 1), subject="member-1").json()
+    doors = [replica.client(first.keys["terminal"]) for replica in (first, second, start())]
+    for door in [*doors, *doors][:5]:
+        assert door.upload("verify", hand(2), subject="member-1").json()["reason"] == "no_match"
+    locked = doors[2].upload("verify", hand(1, 1), subject="member-1").json()
     assert (locked["accepted"], locked["reason"]) == (False, "locked")
     assert 0 < locked["retry_after"] <= 60
     assert second.operator.delete("/v1/locks/member-1").status_code == 204
     assert first.terminal.upload("verify", hand(1, 1), subject="member-1").json()["accepted"]
 
 
-def test_failed_identifications_slow_only_that_terminal(club, hand):
-    site = club(lockout=Limits(failures=2, slow_seconds=30))
+def test_a_flood_slows_only_that_terminal(club, hand):
+    site = club(lockout=Limits(slow_after=2))
     replies = [site.terminal.upload("identify", hand(2)) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert 0 < int(replies[-1].headers["Retry-After"]) <= 30
+    assert site.terminal.upload("identify", hand(1, 1)).json()["accepted"]
     namesake = site.client(site.gallery.keys.create("terminal")[1])
-    assert namesake.upload("identify", hand(1, 1)).json()["accepted"]
+    assert namesake.upload("identify", hand(2)).status_code == 200
 
 
 def test_expiry_is_told_only_after_a_match(site, hand):

@@ -1,6 +1,5 @@
 import hmac
 import json
-import time
 
 import pytest
 
@@ -21,7 +20,7 @@ def test_only_a_first_accept_calls_the_door_and_it_is_signed(club, hand, relay):
     facts = json.loads(body)
     assert set(facts) == {"id", "time", "action", "subject", "key_id", "key_name"}
     assert (facts["subject"], facts["key_name"]) == ("member-1", "terminal")
-    assert facts["time"] == pytest.approx(time.time(), abs=600)
+    assert facts["time"] == int(next(site.gallery.log()).time.timestamp())
 
 
 @pytest.mark.parametrize("status", [307, 500])
@@ -32,6 +31,27 @@ def test_a_refusing_door_is_reported_and_called_once(club, hand, relay, status, 
     assert (told["accepted"], told["door"], len(relay.calls)) == (True, "failed", 1)
     assert f"status {status}" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_repeat_remembers_that_the_door_failed(club, hand, relay):
+    relay.status = 500
+    site = club(webhook=Webhook(relay.url, SECRET, timeout=60))
+    told = [
+        site.terminal.upload("identify", hand(1, 1), headers={"Idempotency-Key": "k"}).json()
+        for _ in range(2)
+    ]
+    assert [(each["replayed"], each["door"]) for each in told] == [(False, "failed"), (True, "failed")]
+    assert [(each.action, each.outcome) for each in site.gallery.log(limit=2)] == [
+        ("open-door", "failed"),
+        ("identify", "accepted"),
+    ]
+
+
+def test_a_decision_past_its_deadline_opens_no_door(club, start, hand, relay):
+    site = club(webhook=Webhook(relay.url, SECRET, timeout=60), decision_seconds=0.5)
+    with start().gallery._store.writing():
+        assert site.terminal.upload("verify", hand(1, 1), subject="member-1").status_code == 503
+    assert (relay.calls, next(site.gallery.log(subject="member-1")).action) == ([], "enroll")
 
 
 def test_a_silent_door_is_given_up(club, hand, relay):

@@ -5,10 +5,10 @@ import itertools
 import json
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+_MEASURED_ROWS = 1000
 _MAX_PIPED_MB = 600
 """An uncompressed colour image of the most pixels allowed."""
 
@@ -64,6 +65,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 TraitOption = Annotated[str, typer.Option("--trait", help=_TRAIT_HELP)]
 GalleryTraitOption = Annotated[
     str | None, typer.Option("--trait", help=f"{_TRAIT_HELP} Not needed if the gallery holds only one.")
+]
+DoorTraitOption = Annotated[
+    str | None,
+    typer.Option("--trait", help=_TRAIT_HELP, show_default="the one that the gallery has held longest"),
 ]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
 MethodOption = Annotated[str, typer.Option("--method", help=_METHOD_HELP)]
@@ -160,15 +165,38 @@ def note(text: str) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned columns of plain text. Nothing is cut or wrapped, so `grep` finds every cell."""
+    return "\n".join(_table_lines(headings, rows, None))
+
+
+def report_each(
+    name: str, items: Iterable[Any], columns: Mapping[str, Callable[[Any], object]], as_json: bool
+) -> None:
+    """As `report`, for any number of dataclasses: they are printed as they come, in constant memory."""
+    if not as_json:
+        rows = ([cell(item) for cell in columns.values()] for item in items)
+        for line in _table_lines(list(columns), rows, _MEASURED_ROWS):
+            print(_printable(line))
+        return
+    lines = (json.dumps(vars(item), default=_as_text) for item in items)
+    first = next(lines, "")  # Before anything is printed, so that a refusal is the only object.
+    sys.stdout.write(f'{{"{name}": [{first}')
+    sys.stdout.writelines(f", {line}" for line in lines)
+    print("]}")
+
+
+def _table_lines(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], measured: int | None
+) -> Iterator[str]:
+    """Columns as wide as the first rows need. Nothing is cut or wrapped, so `grep` finds every cell."""
     from rich.cells import cell_len
 
-    lines = [["" if cell is None else str(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True)).rstrip()
-        for line in lines
-    )
+    lines = (["" if cell is None else str(cell) for cell in row] for row in itertools.chain([headings], rows))
+    first = list(itertools.islice(lines, measured))
+    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    for line in itertools.chain(first, lines):
+        yield "  ".join(
+            c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True)
+        ).rstrip()
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:

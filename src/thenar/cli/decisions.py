@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thenar.cli.app import (
+    DoorTraitOption,
     DpiOption,
     FarOption,
     GalleryMethodOption,
     GalleryOption,
-    GalleryTraitOption,
     JsonOption,
     ModelOption,
     ModelsMethodOption,
@@ -29,7 +29,7 @@ from thenar.scoring.decision import DEFAULT_FAR
 
 if TYPE_CHECKING:
     from thenar.comparison import Comparison
-    from thenar.gallery import Identification, Verification
+    from thenar.gallery import Decision
 
 _PANEL = "Recognise"
 _IMAGE_HELP = "An image file, or - for standard input."
@@ -60,7 +60,7 @@ def compare(
         )
     else:
         text = f"{'Accepted' if result else 'Rejected'}. {_evidence(result.score, result)}"
-    _conclude(result, text, as_json)
+    _conclude(result, (), text, as_json)
 
 
 @app.command(epilog=example("thenar verify member-17 today.png --far 0.001"), rich_help_panel=_PANEL)
@@ -69,7 +69,7 @@ def verify(
     images: Annotated[
         list[str], typer.Argument(metavar="IMAGE...", help=f"{_IMAGE_HELP} Each is an attempt.")
     ],
-    trait: GalleryTraitOption = None,
+    trait: DoorTraitOption = None,
     far: FarOption = DEFAULT_FAR,
     dpi: DpiOption = None,
     method: GalleryMethodOption = None,
@@ -80,13 +80,13 @@ def verify(
     with open_gallery(location) as gallery:
         expect_method(gallery, trait, method)
         result = gallery.verify(name, read_images(images), trait=trait, far=far, dpi=dpi)
-    _conclude(result, f"{_verdict(result)} {_evidence(result.score, result)}", as_json)
+    _conclude(result, ("subject", "reason"), f"{_verdict(result)} {_evidence(result.score, result)}", as_json)
 
 
 @app.command(epilog=example("thenar capture --scanner | thenar identify -"), rich_help_panel=_PANEL)
 def identify(
     image: Annotated[str, typer.Argument(metavar="IMAGE", help=_IMAGE_HELP)],
-    trait: GalleryTraitOption = None,
+    trait: DoorTraitOption = None,
     far: FarOption = DEFAULT_FAR,
     top: Annotated[int, typer.Option(help="How many candidates to list.")] = 5,
     dpi: DpiOption = None,
@@ -102,21 +102,21 @@ def identify(
     if result.candidates:
         listed = table(["candidate", "score"], [(c.subject, f"{c.score:.2f}") for c in result.candidates])
         text += f" {_evidence(result.candidates[0].score, result)}\n\n{listed}"
-    _conclude(result, text, as_json)
+    _conclude(result, ("subject", "reason", "candidates"), text, as_json)
 
 
-def _verdict(result: "Verification | Identification") -> str:
+def _verdict(result: "Decision") -> str:
     return f"Rejected: {_REASONS[result.reason]}." if result.reason else f"Accepted: {result.subject}."
 
 
-def _evidence(score: float, result: "Comparison | Verification | Identification") -> str:
+def _evidence(score: float, result: "Comparison | Decision") -> str:
     return f"Score {score:.2f}, threshold {result.threshold:.2f}{' (extrapolated)' * result.extrapolated}."
 
 
-def _conclude(result: "Comparison | Verification | Identification", text: str, as_json: bool) -> None:
-    at_terminals_only = ("retry_after", "replayed", "fault")
+def _conclude(result: "Comparison | Decision", more: tuple[str, ...], text: str, as_json: bool) -> None:
+    facts = asdict(result)
     report(
-        {key: value for key, value in asdict(result).items() if key not in at_terminals_only}, text, as_json
+        {key: facts[key] for key in ("accepted", "score", "threshold", "extrapolated", *more)}, text, as_json
     )
     if not result.accepted:
         raise typer.Exit(Status.REJECTED)

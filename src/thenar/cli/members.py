@@ -35,7 +35,8 @@ from thenar.registry import get_method
 from thenar.workers import executor
 
 if TYPE_CHECKING:
-    from thenar.gallery import Enrolment, Subject
+    from thenar.gallery import Subject
+    from thenar.members.enrolment import Enrolment
 
 _PANEL = "Manage subjects"
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The subject.")]
@@ -58,7 +59,10 @@ def enroll(
         typer.Option("--from", help="One folder per subject, or an index.csv. Run it again to resume."),
     ] = None,
     trait: GalleryTraitOption = None,
-    valid_until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last valid day.")] = None,
+    valid_until: Annotated[
+        str | None,
+        typer.Option(metavar="YYYY-MM-DD", help="The last valid day. With --from, of new subjects only."),
+    ] = None,
     further_hand: Annotated[
         bool, typer.Option("--further-hand", help="Add images that do not match the subject or each other.")
     ] = False,
@@ -97,13 +101,13 @@ def enroll(
             "allow_duplicate": allow_duplicate,
         }
         if name is not None:
-            _report_one(gallery.enroll(name, read_images(images or []), **options), as_json)
+            _report_one(gallery.enroll(name, read_images(images or []), **options), day, as_json)
         else:
             bar = functools.partial(progress, total=len(people), label="Enrolling")
-            _report_many(gallery.enroll_many(people, progress=bar, **options), as_json)
+            _report_many(gallery.enroll_many(people, progress=bar, **options), day, as_json)
 
 
-def _report_one(result: "Enrolment", as_json: bool) -> None:
+def _report_one(result: "Enrolment", day: date | None, as_json: bool) -> None:
     for image in result.left_out:
         note(f"Left out {image.image}: {image.message}")
     facts = {key: value for key, value in asdict(result).items() if key != "refusal"}
@@ -111,15 +115,22 @@ def _report_one(result: "Enrolment", as_json: bool) -> None:
     if result.qualities:
         qualities = ", ".join(map(str, result.qualities))
         text = f"Enrolled {result.subject}: {counted(len(result.qualities), 'image')} of quality {qualities}."
+    if day and day != result.valid_until:
+        note(_kept_day(result))
     report(facts, text, as_json)
 
 
-def _report_many(results: "list[Enrolment]", as_json: bool) -> None:
+def _kept_day(result: "Enrolment") -> str:
+    return f"{result.subject} keeps the last valid day {result.valid_until or 'never'}. `thenar expire` changes it."
+
+
+def _report_many(results: "list[Enrolment]", day: date | None, as_json: bool) -> None:
     """A subject who is not enrolled makes the command fail. An image that was left out does not."""
     enrolled = [result.subject for result in results if result.qualities]
     unchanged = [result.subject for result in results if not result.qualities and not result.refusal]
     refused = [(result.subject, result.refusal) for result in results if result.refusal]
     left_out = [(result.subject, image) for result in results for image in result.left_out]
+    kept_day = [result for result in results if day and not result.refusal and result.valid_until != day]
     summary = (
         f"Enrolled {counted(len(enrolled), 'subject')}; {len(unchanged)} already there, "
         f"{len(refused)} refused, {counted(len(left_out), 'image')} left out."
@@ -127,12 +138,14 @@ def _report_many(results: "list[Enrolment]", as_json: bool) -> None:
     facts: dict[str, object] = {
         "enrolled": enrolled,
         "unchanged": unchanged,
+        "kept_day": [result.subject for result in kept_day],
         "refused": [
             {"subject": name, "error": error.code, "message": error.message} for name, error in refused
         ],
         "left_out": [{"subject": name, **asdict(image)} for name, image in left_out],
     }
     lines = [f"Left out {image.image}: {image.message}" for _, image in left_out]
+    lines += map(_kept_day, kept_day)
     lines += [f"Refused {name}: {error}" for name, error in refused]
     if refused:
         facts |= {"error": "some_refused", "message": summary}
@@ -212,7 +225,7 @@ def expire(
 
 @app.command(epilog=example("thenar unlock member-17"), rich_help_panel=_PANEL)
 def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = False) -> None:
-    """End the lock that failures at a terminal put on a subject."""
+    """End the locks that failures at terminals put on a subject."""
     with open_records(location) as gallery:
         gallery.unlock(name)
     report({"subject": name}, f"Unlocked {name}.", as_json)

@@ -17,6 +17,7 @@ from thenar.cli.app import (
     TraitOption,
     app,
     check_destination,
+    counted,
     example,
     open_gallery,
     read_model,
@@ -27,6 +28,7 @@ from thenar.registry import DEFAULT, get_method
 from thenar.workers import executor
 
 if TYPE_CHECKING:
+    from thenar.members.self_check import SelfCheck
     from thenar.methods.base import Method
 
 _PANEL = "Look after a gallery"
@@ -57,7 +59,7 @@ def calibrate(
 ) -> None:
     """Fit a method to labelled images, for the gallery to decide with or into a file."""
     from thenar import datasets
-    from thenar.gallery import calibrating
+    from thenar.members import calibrating
 
     if out:
         check_destination(out)
@@ -72,10 +74,11 @@ def calibrate(
         model = calibrating.fit(datasets.read(dataset, pattern), trait, method, dpi, pool)
         if out:
             out.write_bytes(model.to_bytes())
+            _describe(get_method(trait, method, model), f"Wrote {out}:", None, as_json)
         else:
             with open_gallery(location, create=True, pool=pool) as gallery:
                 gallery.use_method(method, trait=trait, model=model)
-    _describe(get_method(trait, method, model), f"Wrote {out}:" if out else _IN_USE, as_json)
+                _describe(gallery.method(trait), _IN_USE, gallery.self_check(trait), as_json)
 
 
 @app.command(
@@ -101,15 +104,25 @@ def switch_method(
             gallery.use_method(name or fitted.method, trait=trait, model=fitted)
         elif name:
             gallery.use_method(name, trait=trait)
-        _describe(gallery.method(trait), _IN_USE, as_json)
+        used = gallery.method(trait)
+        _describe(used, _IN_USE, gallery.self_check(used.trait), as_json)
 
 
-def _describe(method: "Method", lead: str, as_json: bool) -> None:
+def _describe(method: "Method", lead: str, check: "SelfCheck | None", as_json: bool) -> None:
     assert method.calibration is not None
     lowest = 10**-method.calibration.measured_up_to
-    report(
-        {"method": method.name, "trait": method.trait, "lowest_measured_far": lowest},
+    facts = {"method": method.name, "trait": method.trait, "lowest_measured_far": lowest}
+    text = (
         f"{lead} the method {method.name} for {method.trait}. False accept rates are measured "
-        f"down to {lowest:.2g}, and extrapolated below.",
-        as_json,
+        f"down to {lowest:.2g}, and extrapolated below."
     )
+    if check:
+        facts |= {"checked_pairs": check.pairs, "threshold_factor": check.factor}
+        text += f"\nIt has checked {counted(check.pairs, 'pair')} of its own subjects"
+        text += (
+            f". They look too alike, so it has raised its thresholds {check.factor:g} times. "
+            "`thenar calibrate` fits the scores to your sensor."
+            if check.factor > 1
+            else ", and found no reason to raise its thresholds."
+        )
+    report(facts, text, as_json)

@@ -14,6 +14,8 @@ from typing import Annotated
 
 import typer
 
+from thenar.access.deadlines import DECISION_SECONDS
+from thenar.access.limits import Limits
 from thenar.cli.app import (
     GalleryOption,
     JsonOption,
@@ -42,8 +44,16 @@ def serve(
     ] = None,
     tls_key: Annotated[Path | None, typer.Option(exists=True, help="The certificate's private key.")] = None,
     far: Annotated[float, typer.Option(help="False accept rate; a terminal cannot loosen it.")] = DEFAULT_FAR,
-    lock_after: Annotated[int, typer.Option(min=1, help="Failures in a row that lock a subject.")] = 5,
+    lock_after: Annotated[int, typer.Option(min=1, help="Failures that lock a name at a terminal.")] = 5,
     lock_seconds: Annotated[int, typer.Option(min=1, help="The first lock; each further one doubles.")] = 60,
+    tries_per_hour: Annotated[
+        int,
+        typer.Option(min=10, help="A terminal's chance of a false accept in an hour, in multiples of --far."),
+    ] = Limits.tries_per_hour,
+    deadline: Annotated[
+        float,
+        typer.Option(min=0.1, metavar="SECONDS", help="A later decision is an error, and opens nothing."),
+    ] = DECISION_SECONDS,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest request.")] = 64,
     max_requests: Annotated[int, typer.Option(min=1, help="Requests at once; more get 503.")] = 128,
     webhook: Annotated[
@@ -60,9 +70,9 @@ def serve(
     if tls_key and not tls_cert:
         raise UsageError("usage", "--tls-key needs --tls-cert.")
     _require_extra()
-    from thenar import gallery
+    from thenar.gallery import Gallery
     from thenar.server.app import create_server
-    from thenar.server.limits import MEGABYTE, Limits
+    from thenar.server.limits import MEGABYTE, Capacity
     from thenar.server.service import Service
     from thenar.server.webhook import Webhook
     from thenar.workers import executor
@@ -72,11 +82,13 @@ def serve(
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     threshold(far)
     door = Webhook(webhook, os.environ.get("THENAR_WEBHOOK_SECRET", "")) if webhook else None
-    lockout = gallery.Limits(failures=lock_after, lock_seconds=lock_seconds)
-    with executor(scheduler) as pool, gallery.Gallery(location, limits=lockout, pool=pool) as opened:
-        service = Service(
-            opened, far, Limits(upload_bytes=max_upload * MEGABYTE, requests=max_requests), door
-        )
+    limits = Limits(failures=lock_after, lock_seconds=lock_seconds, tries_per_hour=tries_per_hour)
+    capacity = Capacity(upload_bytes=max_upload * MEGABYTE, requests=max_requests)
+    with (
+        executor(scheduler) as pool,
+        Gallery(location, create="unless_lost", limits=limits, pool=pool) as opened,
+    ):
+        service = Service(opened, far, capacity, door, deadline)
         server = create_server(service, tls_cert, tls_key)
         note("Warming up. A first start is slow: it compiles the matchers.")
         service.warm()

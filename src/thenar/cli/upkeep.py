@@ -2,9 +2,11 @@
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,11 +20,23 @@ from thenar.cli.app import (
     open_records,
     read_day,
     report,
-    table,
+    report_each,
 )
 from thenar.errors import UsageError
 
 _PANEL = "Look after a gallery"
+_RESTORED = {
+    "added": "Comes",
+    "dropped": "Goes, not in the backup",
+    "day_changed": "Gets the backup's last valid day",
+    "kept_erased": "Stays erased",
+    "kept_day": "Keeps an earlier last valid day",
+}
+_LOG_COLUMNS: dict[str, Callable[[Any], object]] = {
+    "time": lambda event: f"{event.time:%Y-%m-%d %H:%M:%S}",
+    **{name: attrgetter(name) for name in ("action", "subject", "outcome")},
+    "by": attrgetter("actor"),
+}
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
 
 
@@ -38,19 +52,36 @@ def backup(file: File, location: GalleryOption = None, as_json: JsonOption = Fal
 @app.command(epilog=example("thenar restore club.backup --gallery new.db"), rich_help_panel=_PANEL)
 def restore(
     file: File,
-    replace: Annotated[bool, typer.Option("--replace", help="Erase the gallery's own subjects.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Swap the gallery's subjects for the backup's.")
+    ] = False,
+    as_saved: Annotated[
+        bool,
+        typer.Option("--as-saved", help="Also bring back who was erased or given an earlier last day since."),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list who would come and go.")] = False,
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Fill a new or empty gallery from a backup. Asks for its passphrase, or reads THENAR_PASSPHRASE."""
-    from thenar.gallery import archive
+    from thenar.upkeep import archive
 
     passphrase = _passphrase(twice=False)
     archive.check(file, passphrase)  # First, so that a wrong passphrase leaves no new gallery behind.
-    with open_gallery(location, create=True) as gallery:
-        gallery.restore(file, passphrase, replace=replace)
+    with open_gallery(location, create=not dry_run) as gallery:
+        restored = asdict(
+            gallery.restore(file, passphrase, replace=replace, as_saved=as_saved, dry_run=dry_run)
+        )
         count = gallery.count()
-    report({"subjects": count}, f"Restored {counted(count, 'subject')} to {gallery.location}.", as_json)
+    lines = [f"{_RESTORED[change]}: {name}" for change, names in restored.items() for name in names]
+    if restored["kept_erased"] or restored["kept_day"]:
+        lines.append("--as-saved undoes erasures and earlier last days too.")
+    lines.append(
+        "This was a dry run: nothing has changed."
+        if dry_run
+        else f"Restored {counted(count, 'subject')} to {gallery.location}."
+    )
+    report({"subjects": count, **restored}, "\n".join(lines), as_json)
 
 
 @app.command(epilog=example("thenar rekey"), rich_help_panel=_PANEL)
@@ -76,6 +107,22 @@ def repair(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     report({"repaired": done}, text, as_json)
 
 
+@app.command(epilog=example("thenar zone", "thenar zone Europe/Berlin"), rich_help_panel=_PANEL)
+def zone(
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="Leave out to see the current one.")
+    ] = None,
+    location: GalleryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or set the time zone in which the gallery's days begin and end."""
+    with open_records(location) as gallery:
+        if name is not None:
+            gallery.set_zone(name)
+        current = gallery.zone().key
+    report({"zone": current}, f"The gallery's time zone is {current}.", as_json)
+
+
 @app.command(
     epilog=example("thenar log --since 2030-01-01 --until 2030-01-31 --csv > january.csv"),
     rich_help_panel=_PANEL,
@@ -98,11 +145,8 @@ def log(
         found = gallery.log(subject=subject, since=read_day(since), until=read_day(until), limit=limit)
         if as_csv:
             sys.stdout.buffer.writelines(line.encode() for line in csv_lines(found))
-            return
-        events = list(found)
-    rows = [(f"{e.time:%Y-%m-%d %H:%M:%S}", e.action, e.subject, e.outcome, e.actor) for e in events]
-    text = table(["time", "action", "subject", "outcome", "by"], rows)
-    report({"events": [asdict(event) for event in events]}, text, as_json)
+        else:
+            report_each("events", found, _LOG_COLUMNS, as_json)
 
 
 def _passphrase(*, twice: bool) -> str:

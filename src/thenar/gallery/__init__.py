@@ -1,47 +1,34 @@
-"""The encrypted store of subjects, and the decisions made against it."""
+"""The one face of a gallery, for Python, the command line and the service alike."""
 
 from typing import TYPE_CHECKING
 
-from thenar.gallery.answers import Candidate, Identification, Verification
-from thenar.gallery.api_keys import ROLES, ApiKey
-from thenar.gallery.lockout import Limits, Slowed
-from thenar.gallery.log import Event, csv_lines
+from thenar.access.answers import Candidate, Decision
+from thenar.access.api_keys import ApiKey
+from thenar.access.callers import ROLES
+from thenar.access.limits import Limits
+from thenar.access.log import Event, csv_lines
+from thenar.errors import Slowed
+from thenar.gallery.listing import Subject
 from thenar.gallery.records import Records
-from thenar.gallery.subjects import Subject
 from thenar.runtime import lazy
 
 if TYPE_CHECKING:
-    from thenar.gallery.duplicates import Duplicate
-    from thenar.gallery.enrolment import Enrolment, LeftOut
     from thenar.gallery.gallery import Gallery
-    from thenar.gallery.selection import MIN_QUALITY
 
 __all__ = [
-    "MIN_QUALITY",
     "ROLES",
     "ApiKey",
     "Candidate",
-    "Duplicate",
-    "Enrolment",
+    "Decision",
     "Event",
     "Gallery",
-    "Identification",
-    "LeftOut",
     "Limits",
     "Records",
     "Slowed",
     "Subject",
-    "Verification",
     "csv_lines",
 ]
 
-# These bring NumPy, OpenCV and Numba with them.
-_HOMES = {
-    **dict.fromkeys(("Enrolment", "LeftOut"), "enrolment"),
-    "Duplicate": "duplicates",
-    "Gallery": "gallery",
-    "MIN_QUALITY": "selection",
-}
-
 if not TYPE_CHECKING:
-    __getattr__ = lazy.exports(__name__, _HOMES)
+    # It brings NumPy, OpenCV and Numba with it.
+    __getattr__ = lazy.exports(__name__, {"Gallery": "gallery"})

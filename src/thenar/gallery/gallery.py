@@ -1,4 +1,4 @@
-"""The one face of a gallery, for Python, the command line and the service alike."""
+"""The side of a gallery that handles images: enrolment, decisions and methods."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,30 +10,28 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from thenar import datasets, registry
-from thenar.gallery import (
-    archive,
-    backup,
-    cache,
-    calibrating,
-    duplicates,
-    lockout,
-    log,
-    names,
-    recipes,
-    subjects,
-    upkeep,
-)
-from thenar.gallery.answers import Identification, Request, Verification
-from thenar.gallery.decisions import Decider
-from thenar.gallery.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
-from thenar.gallery.enrolment import Enroller, Enrolment, Options
-from thenar.gallery.live_index import Indexes
-from thenar.gallery.methods import Methods
+from thenar.access import recording
+from thenar.access.answers import Decision
+from thenar.access.callers import KEYHOLDER, Caller
+from thenar.access.deadlines import DECISION_SECONDS
+from thenar.access.limits import Limits
+from thenar.access.pipeline import Pipeline
+from thenar.access.requests import Request
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike
+from thenar.members import cache, calibrating, cohort, duplicates, subjects, traits
+from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
+from thenar.members.enrolment import Enroller, Enrolment, Options
+from thenar.members.live_index import Indexes
+from thenar.members.methods import Methods
 from thenar.methods.base import Method
 from thenar.methods.templates import Model
 from thenar.scoring.decision import DEFAULT_FAR, threshold
+from thenar.storage import events, names
+from thenar.storage.store import Create
+from thenar.upkeep import repair, restore
+from thenar.upkeep.plans import Restored
+from thenar.upkeep.saved import Saved
 
 Images: TypeAlias = ImageLike | Sequence[ImageLike]
 
@@ -46,8 +44,8 @@ class Gallery(Records):
     A gallery that does not exist is made, with its key, unless `create` is false. `pool` is the
     executor for batch work and searches.
 
-    Wherever a `trait` is optional, it may be left out if the gallery holds only one. `actor` is who
-    the log names, by default the local user.
+    A decision without a `trait` uses the one that the gallery has held longest. Calls that store something
+    need it if there are several. `actor` is who the log names, by default the local user.
     """
 
     def __init__(
@@ -55,15 +53,15 @@ class Gallery(Records):
         location: PathLike | None = None,
         *,
         key_file: PathLike | None = None,
-        create: bool = True,
-        limits: lockout.Limits | None = None,
+        create: Create = True,
+        limits: Limits | None = None,
         pool: Executor | None = None,
     ) -> None:
         super().__init__(location, key_file=key_file, create=create)
         self._pool = pool
         self._methods = Methods()
         self._indexes = Indexes(self._store, pool)
-        self._decider = Decider(self._store, self._methods, self._indexes, limits or lockout.Limits())
+        self._pipeline = Pipeline(self._store, self._methods, self._indexes, limits or Limits())
 
     def close(self) -> None:
         self._indexes.release()
@@ -102,12 +100,16 @@ class Gallery(Records):
     ) -> list[Enrolment]:
         """Enrol each name with its usable images, in parallel, and report the refused. Run again to resume.
 
-        `progress` wraps the results as they come, as `tqdm` does.
+        `valid_until` is for new subjects: the others keep their day. `progress` wraps the results as they come,
+        as `tqdm` does.
         """
         options = Options(dpi, subjects.stored_day(valid_until), further_hand, allow_duplicate, None)
         enroller = Enroller(self._store, self._methods, self._indexes, trait, options)
         results = enroller.many({name: _listed(images) for name, images in people.items()}, self._pool)
-        return list(progress(results))
+        try:
+            return list(progress(results))
+        finally:
+            self._store.database.settle()
 
     def verify(
         self,
@@ -119,14 +121,17 @@ class Gallery(Records):
         dpi: float | None = None,
         terminal: str | None = None,
         idempotency_key: str | None = None,
-    ) -> Verification:
+    ) -> Decision:
         """Whether any of the images, each one attempt, shows this subject.
 
-        `terminal` names a caller who is not trusted to retry freely. Its failures count towards
-        locking the subject, and an unknown name is rejected just as a known one would be.
+        `terminal` names a caller who is not trusted to retry freely. Its failures raise its threshold and
+        lock the name there, and an unknown name is rejected just as a known one would be.
         """
-        request = Request(trait, far, dpi, terminal, idempotency_key)
-        return self._decider.verify(names.clean(name), _listed(images), request)
+        claim = names.clean(name)
+        request = Request(
+            _caller(terminal), _listed(images), claim, trait, far, dpi, idempotency_key=idempotency_key
+        )
+        return self.decide(request)
 
     def identify(
         self,
@@ -138,9 +143,18 @@ class Gallery(Records):
         dpi: float | None = None,
         terminal: str | None = None,
         idempotency_key: str | None = None,
-    ) -> Identification:
-        """Who the image shows, if anyone. A `terminal` that keeps failing gets `Slowed` for a while."""
-        return self._decider.identify(image, top, Request(trait, far, dpi, terminal, idempotency_key))
+    ) -> Decision:
+        """Who the image shows, if anyone. A `terminal` shares one budget of failures with `verify`."""
+        return self.decide(Request(_caller(terminal), [image], None, trait, far, dpi, top, idempotency_key))
+
+    def decide(self, request: Request) -> Decision:
+        """What `verify`, `identify` and the service all call."""
+        return self._pipeline.decide(request)
+
+    def note_door_failure(self, request: Request, decision: Decision) -> None:
+        """Log that the door did not open for this accept, so that a repeat of the request says so too."""
+        with self._store.recording(DECISION_SECONDS) as transaction:
+            recording.record_door_failure(transaction, request, decision.subject)
 
     def duplicates(
         self, *, trait: str | None = None, far: float = DEFAULT_FALSE_ALARM_RATE, progress: Progress = iter
@@ -150,11 +164,11 @@ class Gallery(Records):
         `progress` wraps the list of each trait's steps, as `tqdm` does.
         """
         threshold(far)
-        traits = self.traits() if trait is None else [trait]
+        searched = self.traits() if trait is None else [trait]
 
         def search() -> list[Duplicate]:
             with self._store.reading() as transaction:
-                methods = [self._methods.get(transaction, each) for each in traits]
+                methods = [self._methods.get(transaction, each) for each in searched]
                 indexes = [self._indexes.current(transaction, method) for method in methods]
             found = (
                 duplicates.find(self._store, i, far / len(indexes), self._pool, progress) for i in indexes
@@ -166,7 +180,7 @@ class Gallery(Records):
     def method(self, trait: str | None = None) -> Method:
         """The method that decides for a trait, with its model."""
         with self._store.reading() as transaction:
-            return self._methods.get(transaction, trait or recipes.only(recipes.traits(transaction)))
+            return self._methods.get(transaction, trait or traits.only(traits.held(transaction)[:1]))
 
     def calibrate(
         self,
@@ -178,38 +192,51 @@ class Gallery(Records):
         pattern: str | None = None,
     ) -> Model:
         """Fit a method to a folder of labelled images, and decide with it from now on."""
-        trait = trait or recipes.only(self.traits())
+        trait = trait or traits.only(self.traits())
         model = calibrating.fit(datasets.read(dataset, pattern), trait, method, dpi, self._pool)
         self.use_method(method, trait=trait, model=model)
         return model
 
     def use_method(self, name: str, *, trait: str | None = None, model: Model | None = None) -> None:
         """Switch a trait's method, or its model, and rebuild the templates from the samples."""
-        method = registry.get_method(trait or recipes.only(self.traits()), name, model)
+        method = registry.get_method(trait or traits.only(self.traits()), name, model)
         if method.calibration is None:
             raise method.uncalibrated()
         with self._store.writing() as transaction:
-            recipes.choose(transaction, method.trait, name, model.to_bytes() if model else b"")
-            log.record(transaction, "use-method", None, outcome=name, trait=method.trait)
+            traits.choose(transaction, method.trait, name, model.to_bytes() if model else b"")
+            events.record(transaction, "use-method", None, outcome=name, trait=method.trait)
         cache.rebuild(self._store, method, pool=self._pool)
+        cohort.survey(self._store, method, afresh=True)
 
-    def restore(self, file: PathLike, passphrase: str, *, replace: bool = False) -> None:
-        """Fill an empty gallery from a backup, or with `replace` swap its subjects for the backup's."""
-        with self._store.writing() as transaction:
-            backup.restore(transaction, archive.read(Path(file), passphrase), replace)
-        self._store.database.wipe_journal()
-        self._rebuild()
+    def restore(
+        self,
+        file: PathLike,
+        passphrase: str,
+        *,
+        replace: bool = False,
+        as_saved: bool = False,
+        dry_run: bool = False,
+    ) -> Restored:
+        """Fill an empty gallery from a backup, or with `replace` swap its subjects for the backup's.
+
+        Erasures and earlier last days that the gallery knows of hold, unless `as_saved`.
+        """
+        saved = Saved(Path(file), passphrase)
+        report = restore.restore(
+            self._store, saved, replace=replace, as_saved=as_saved, dry_run=dry_run, pool=self._pool
+        )
+        if not dry_run:
+            self._rebuild()
+        return report
 
     def repair(self) -> dict[str, str]:
         """Mend damaged rows as far as the samples allow. Returns what became of each subject concerned.
 
         It also names those with a sample that the method refuses. Such a sample is kept.
         """
-        with self._store.writing() as transaction:
-            done = upkeep.repair(transaction)
+        done = repair.repair(self._store)
         self._rebuild()
-        with self._store.reading() as transaction:
-            return cache.unusable(transaction) | done
+        return cache.unusable(self._store) | done
 
     def warm(self) -> None:
         """Load the indexes and compile the matchers, so that the first request is as fast as any."""
@@ -221,7 +248,13 @@ class Gallery(Records):
 
     def _rebuild(self) -> None:
         for trait in self.traits():
-            cache.rebuild(self._store, self.method(trait), pool=self._pool)
+            method = self.method(trait)
+            cache.rebuild(self._store, method, pool=self._pool)
+            cohort.survey(self._store, method)
+
+
+def _caller(terminal: str | None) -> Caller:
+    return KEYHOLDER if terminal is None else Caller.terminal(terminal)
 
 
 def _listed(images: Images) -> list[ImageLike]:

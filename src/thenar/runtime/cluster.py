@@ -19,9 +19,10 @@ import cloudpickle  # type: ignore[import-untyped]
 import dask.config
 import distributed
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from tornado.ioloop import IOLoop
 
-from thenar.errors import UsageError
-from thenar.runtime.workers import ClusterError, Remote
+from thenar.errors import ClusterError, UsageError
+from thenar.runtime.workers import Remote
 
 Arguments = ParamSpec("Arguments")
 Held = TypeVar("Held")
@@ -40,16 +41,35 @@ _NONCE_BYTES = 12
 def connect(address: str) -> Iterator["Cluster"]:
     # Dask warns of large tasks, but ours carry images on purpose.
     quiet = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
-    with quiet, Cluster(address) as cluster:
+    with quiet, _running_loop() as loop, Cluster(address, loop) as cluster:
         yield cluster
+
+
+@contextlib.contextmanager
+def _running_loop() -> Iterator[IOLoop]:
+    """For Dask's client, which would leave a thread of its own running if it failed to connect."""
+    started: Future[tuple[IOLoop, asyncio.Event]] = Future()
+
+    async def run() -> None:
+        started.set_result((IOLoop.current(), stop := asyncio.Event()))
+        await stop.wait()
+
+    thread = threading.Thread(target=lambda: asyncio.run(run()), name="thenar-cluster", daemon=True)
+    thread.start()
+    loop, stop = started.result()
+    try:
+        yield loop
+    finally:
+        loop.add_callback(stop.set)
+        thread.join(CONNECT_SECONDS)
 
 
 class Cluster(Remote):
     """Dask runs a task again if its worker dies, and each future still gets one result."""
 
-    def __init__(self, address: str) -> None:
-        self._address = address
-        self._client = _client(address)
+    def __init__(self, address: str, loop: IOLoop) -> None:
+        self._address, self._loop = address, loop
+        self._client = _client(address, loop)
         self._finished = False
         self._lock = threading.Lock()
         self._census: dict[str, int] = {}
@@ -114,7 +134,7 @@ class Cluster(Remote):
         if self._client.status == "closed":
             work.close()
             raise self._failed("the connection is closed")
-        return asyncio.run_coroutine_threadsafe(work, cast(Any, self._client.loop).asyncio_loop)
+        return asyncio.run_coroutine_threadsafe(work, cast(Any, self._loop).asyncio_loop)
 
     async def _awaited(self, running: Awaitable[Any], worker: str | None) -> Any:
         """Dask itself would wait for ever for a worker that is gone."""
@@ -147,7 +167,7 @@ class Cluster(Remote):
         with self._lock:
             if self._client.status == "closed" and not self._finished:
                 self._client.close()
-                self._client = _client(self._address)
+                self._client = _client(self._address, self._loop)
 
     @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
@@ -168,19 +188,18 @@ class _Resident(Generic[Held]):
         return self._cluster.start(functools.partial(_visit, self._room, work), self.worker)
 
 
-def _client(address: str) -> distributed.Client:
+def _client(address: str, loop: IOLoop) -> distributed.Client:
     if not address.strip():  # Dask would pick an address of its own.
         raise UsageError("usage", f"A scheduler's address looks like tls://HOST:8786, not {address!r}.")
     client = object.__new__(distributed.Client)
     try:
         distributed.Client.__init__(
-            client, address, timeout=CONNECT_SECONDS, set_as_default=False, name="thenar"
+            client, address, loop=loop, timeout=CONNECT_SECONDS, set_as_default=False, name="thenar"
         )
     except Exception as error:
         # Left to the garbage collector, it may close while another client starts, and deadlock in Dask.
         with contextlib.suppress(Exception):
             client.close()
-            client._loop_runner.stop()  # After a timeout, `close` leaves the client's thread running.
         raise ClusterError(
             "cluster_unreachable",
             f"Cannot reach a Dask scheduler at {address!r}: {_cause(error)}. Check the address, such as "

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Generic, Protocol, TypeVar
 
-from thenar.errors import ThenarError
-
 Held = TypeVar("Held")
 Held_co = TypeVar("Held_co", covariant=True)
 Item = TypeVar("Item")
@@ -21,10 +19,6 @@ _AHEAD = 4
 """Tasks under way for each thread of a pool."""
 
 _this_thread = threading.local()
-
-
-class ClusterError(ThenarError):
-    """The cluster cannot be reached, or has lost a worker that the work needs."""
 
 
 class Resident(Protocol[Held_co]):

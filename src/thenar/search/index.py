@@ -150,4 +150,4 @@ class Index:
 def _require_whole(shards: list[PlacedShard]) -> None:
     for shard in shards:
         if shard.lost:
-            raise ShardLost("unavailable", f"Part of the search index is out of reach. {shard.lost}")
+            raise ShardLost(f"Part of the search index is out of reach. {shard.lost}")

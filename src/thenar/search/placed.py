@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import TypeVar
 
-from thenar.errors import GalleryError
+from thenar.errors import ClusterError, Unavailable
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 from thenar.runtime import workers
@@ -15,7 +15,7 @@ from thenar.search.shard import Hit, Probe, Shard
 Result = TypeVar("Result")
 
 
-class ShardLost(GalleryError):
+class ShardLost(Unavailable):
     """Part of the index is out of reach, so no answer can be trusted."""
 
 
@@ -62,12 +62,12 @@ class PlacedShard:
     def _noting_loss(self) -> Iterator[None]:
         try:
             yield
-        except workers.ClusterError as error:
+        except ClusterError as error:
             self.drop(error.message)
 
 
 def _if_whole(size: int, work: Callable[[Shard], Result], shard: Shard) -> Result:
     # A cluster may run a task twice.
     if len(shard) != size:
-        raise workers.ClusterError("cluster_failed", f"A shard holds {len(shard)} templates, not {size}.")
+        raise ClusterError("cluster_failed", f"A shard holds {len(shard)} templates, not {size}.")
     return work(shard)

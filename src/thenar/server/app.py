@@ -50,8 +50,8 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/healthz", responses=PROBLEMS)
     async def health() -> dict[str, str]:
-        """Whether the gallery answers. The service listens only once it is warm."""
-        await service.ask(service.gallery.ping)
+        """Whether a decision could be recorded. The service listens only once it is warm."""
+        await service.check_health()
         return {"status": "ok"}
 
     # The console's files are its sign-in page. They hold no data: that all comes from the routes.

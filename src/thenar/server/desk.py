@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from thenar.gallery import Subject, csv_lines
 from thenar.server import forms
-from thenar.server.gate import OperatorRoute, ThisVisit
+from thenar.server.gate import OperatorRoute, ThisCall
 from thenar.server.messages import (
     PROBLEMS,
     EnrolForm,
@@ -29,16 +29,16 @@ router = APIRouter(tags=["operator"], route_class=OperatorRoute, responses=PROBL
 
 
 @router.post("/v1/enroll", openapi_extra=forms.described(EnrolForm))
-async def enroll(visit: ThisVisit, request: Request) -> Enrolled:
+async def enroll(call: ThisCall, request: Request) -> Enrolled:
     """Enrol a new subject, or add images to one."""
     form = await forms.read(request, EnrolForm)
-    service = visit.service
+    service = call.service
     enrolment = await service.match(
         form.image,
         lambda: service.gallery.enroll(
             form.subject,
             form.image,
-            actor=visit.actor,
+            actor=call.caller.actor,
             **form.model_dump(exclude={"subject", "image"}),
         ),
     )
@@ -46,60 +46,62 @@ async def enroll(visit: ThisVisit, request: Request) -> Enrolled:
 
 
 @router.get("/v1/subjects")
-async def subjects(visit: ThisVisit, query: Annotated[SubjectQuery, Query()]) -> Subjects:
+async def subjects(call: ThisCall, query: Annotated[SubjectQuery, Query()]) -> Subjects:
     """Subjects in order of name."""
-    gallery = visit.service.gallery
-    return await visit.service.ask(
+    gallery = call.service.gallery
+    return await call.service.read(
         lambda: Subjects(subjects=gallery.subjects(**query.model_dump()), total=gallery.count(query.search))
     )
 
 
 @router.get("/v1/subjects/{name:path}")
-async def subject(visit: ThisVisit, name: str) -> Subject:
+async def subject(call: ThisCall, name: str) -> Subject:
     """One subject."""
-    return await visit.service.ask(lambda: visit.service.gallery.subject(name))
+    return await call.service.read(lambda: call.service.gallery.subject(name))
 
 
 @router.patch("/v1/subjects/{name:path}", status_code=204)
-async def set_valid_until(visit: ThisVisit, name: str, change: SubjectChange) -> None:
+async def set_valid_until(call: ThisCall, name: str, change: SubjectChange) -> None:
     """Set or clear the last valid day."""
-    gallery = visit.service.gallery
-    await visit.service.query(lambda: gallery.set_valid_until(name, change.valid_until, actor=visit.actor))
+    gallery = call.service.gallery
+    await call.service.change(
+        lambda: gallery.set_valid_until(name, change.valid_until, actor=call.caller.actor)
+    )
 
 
 @router.delete("/v1/subjects/{name:path}", status_code=204)
-async def remove(visit: ThisVisit, name: str) -> None:
+async def remove(call: ThisCall, name: str) -> None:
     """Erase a subject's samples and templates."""
-    await visit.service.query(lambda: visit.service.gallery.remove(name, actor=visit.actor))
+    await call.service.change(lambda: call.service.gallery.remove(name, actor=call.caller.actor))
 
 
 @router.delete("/v1/locks/{name:path}", status_code=204)
-async def unlock(visit: ThisVisit, name: str) -> None:
+async def unlock(call: ThisCall, name: str) -> None:
     """End a subject's lock, and forget the failures that led to it."""
-    await visit.service.query(lambda: visit.service.gallery.unlock(name, actor=visit.actor))
+    await call.service.change(lambda: call.service.gallery.unlock(name, actor=call.caller.actor))
 
 
 @router.delete("/v1/expired")
-async def remove_expired(visit: ThisVisit) -> Removed:
+async def remove_expired(call: ThisCall) -> Removed:
     """Erase everyone whose last valid day has passed."""
-    gallery = visit.service.gallery
-    return Removed(removed=await visit.service.query(lambda: gallery.remove_expired(actor=visit.actor)))
+    gallery = call.service.gallery
+    return Removed(removed=await call.service.change(lambda: gallery.remove_expired(actor=call.caller.actor)))
 
 
 @router.get("/v1/log")
-async def log(visit: ThisVisit, query: Annotated[LogPageQuery, Query()]) -> Events:
-    """Events, newest first. Days are inclusive, and in the server's time zone."""
-    gallery = visit.service.gallery
-    return Events(events=await visit.service.ask(lambda: list(gallery.log(**query.model_dump()))))
+async def log(call: ThisCall, query: Annotated[LogPageQuery, Query()]) -> Events:
+    """Events, newest first. Days are inclusive, and in the gallery's time zone."""
+    gallery = call.service.gallery
+    return Events(events=await call.service.read(lambda: list(gallery.log(**query.model_dump()))))
 
 
 @router.get("/v1/log.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
-async def log_csv(visit: ThisVisit, query: Annotated[LogQuery, Query()]) -> StreamingResponse:
+async def log_csv(call: ThisCall, query: Annotated[LogQuery, Query()]) -> StreamingResponse:
     """The log for billing, safe to open in a spreadsheet."""
-    lines = csv_lines(visit.service.gallery.log(**query.model_dump()))
+    lines = csv_lines(call.service.gallery.log(**query.model_dump()))
 
     async def read_on() -> str:
-        return await visit.service.query(lambda: "".join(itertools.islice(lines, _CSV_LINES_AT_ONCE)))
+        return await call.service.read(lambda: "".join(itertools.islice(lines, _CSV_LINES_AT_ONCE)))
 
     async def chunks(chunk: str) -> AsyncIterator[str]:
         while chunk:
@@ -112,6 +114,6 @@ async def log_csv(visit: ThisVisit, query: Annotated[LogQuery, Query()]) -> Stre
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(visit: ThisVisit) -> PlainTextResponse:
+async def metrics(call: ThisCall) -> PlainTextResponse:
     """This process's figures, for Prometheus."""
-    return PlainTextResponse(visit.service.metrics.text(), media_type="text/plain; version=0.0.4")
+    return PlainTextResponse(call.service.metrics.text(), media_type="text/plain; version=0.0.4")

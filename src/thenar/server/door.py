@@ -1,13 +1,17 @@
 """The routes that any key may call. A terminal's key may be stolen with it, so they give little away."""
 
+import logging
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request
 
 from thenar import images
-from thenar.gallery import Identification, Verification
+from thenar.access import answers, requests
+from thenar.access.deadlines import Deadline
+from thenar.errors import GalleryError
+from thenar.gallery import Decision
 from thenar.server import forms, preview
-from thenar.server.gate import TerminalRoute, ThisVisit, Visit
+from thenar.server.gate import Call, TerminalRoute, ThisCall
 from thenar.server.messages import PROBLEMS, Decided, IdentifyForm, Me, Preview, PreviewForm, VerifyForm
 from thenar.server.refusals import GALLERY_RETRY_SECONDS, Refusal
 
@@ -15,55 +19,38 @@ router = APIRouter(prefix="/v1", tags=["terminal"], route_class=TerminalRoute, r
 
 IdempotencyKey = Annotated[
     str | None,
-    Header(min_length=1, max_length=255, description="A repeat with the same value is logged only once."),
+    Header(
+        min_length=1,
+        max_length=255,
+        description="A repeat with the same value, within a minute, is logged only once.",
+    ),
 ]
+
+_COMMIT_SECONDS = 1.0
+"""How far past its deadline an accept may still open the door: recording it takes a moment."""
+
+_log = logging.getLogger(__name__)
 
 
 @router.post("/verify", response_model_exclude_unset=True, openapi_extra=forms.described(VerifyForm))
-async def verify(visit: ThisVisit, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
+async def verify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
     """Whether any of the images, each one attempt, shows this subject."""
     form = await forms.read(request, VerifyForm)
-    service, far = visit.service, _far(visit, form.far)
-    decision = await service.match(
-        form.image,
-        lambda: service.gallery.verify(
-            form.subject,
-            form.image,
-            trait=form.trait,
-            far=far,
-            dpi=form.dpi,
-            terminal=visit.actor,
-            idempotency_key=idempotency_key,
-        ),
-    )
-    return await _answer(visit, "verify", decision)
+    return await _decide(call, form, idempotency_key)
 
 
 @router.post("/identify", response_model_exclude_unset=True, openapi_extra=forms.described(IdentifyForm))
-async def identify(visit: ThisVisit, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
+async def identify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
     """Who the image shows, if anyone."""
     form = await forms.read(request, IdentifyForm)
-    service, far = visit.service, _far(visit, form.far)
-    decision = await service.match(
-        form.image,
-        lambda: service.gallery.identify(
-            form.image[0],
-            trait=form.trait,
-            far=far,
-            top=form.top,
-            dpi=form.dpi,
-            terminal=visit.actor,
-            idempotency_key=idempotency_key,
-        ),
-    )
-    return await _answer(visit, "identify", decision)
+    return await _decide(call, form, idempotency_key)
 
 
 @router.post("/preview", openapi_extra=forms.described(PreviewForm))
-async def examine(visit: ThisVisit, request: Request) -> Preview:
+async def examine(call: ThisCall, request: Request) -> Preview:
     """An image's outline and quality, or what to correct. Nothing is matched, logged or counted."""
     form = await forms.read(request, PreviewForm)
-    service = visit.service
+    service = call.service
 
     def work() -> Preview:
         sample = images.load(form.image[0], form.dpi)
@@ -73,26 +60,53 @@ async def examine(visit: ThisVisit, request: Request) -> Preview:
 
 
 @router.get("/me")
-async def me(visit: ThisVisit) -> Me:
+async def me(call: ThisCall) -> Me:
     """The caller's own key."""
-    traits = await visit.service.ask(visit.service.gallery.traits)
-    return Me(name=visit.key.name, role=visit.key.role, traits=traits)
+    gallery = call.service.gallery
+
+    def describe() -> Me:
+        traits = gallery.traits()
+        factors = {trait: gallery.self_check(trait).factor for trait in traits if call.caller.has("operator")}
+        raised = {trait: factor for trait, factor in factors.items() if factor > 1}
+        return Me(
+            name=call.key.name, role=call.key.role, traits=traits, zone=gallery.zone().key, raised=raised
+        )
+
+    return await call.service.read(describe)
 
 
-def _far(visit: Visit, asked: float | None) -> float:
-    loosest = visit.service.far
-    if asked is not None and asked > loosest and not visit.has("operator"):
+async def _decide(call: Call, form: VerifyForm | IdentifyForm, idempotency_key: str | None) -> Decided:
+    service = call.service
+    request = requests.Request(
+        call.caller,
+        form.image,
+        claim=form.subject if isinstance(form, VerifyForm) else None,
+        trait=form.trait,
+        far=_far(call, form.far),
+        dpi=form.dpi,
+        top=form.top if isinstance(form, IdentifyForm) else 1,
+        idempotency_key=idempotency_key,
+        shown=call.began,
+        deadline=Deadline(service.decision_seconds),
+    )
+    return await _answer(
+        call, request, await service.match(form.image, lambda: service.gallery.decide(request))
+    )
+
+
+def _far(call: Call, asked: float | None) -> float:
+    loosest = call.service.far
+    if asked is not None and asked > loosest and not call.caller.has("operator"):
         raise Refusal(403, "forbidden", f"A terminal cannot loosen the false accept rate past {loosest:g}.")
     return asked or loosest
 
 
-async def _answer(visit: Visit, action: str, decision: Verification | Identification) -> Decided:
-    fault = decision.fault if isinstance(decision, Verification) else None
+async def _answer(call: Call, request: requests.Request, decision: Decision) -> Decided:
+    fault = decision.fault
     if not decision.replayed:
-        outcome = fault.code if fault else decision.reason or "accepted"
-        visit.service.metrics.decisions.labels(action, outcome).inc()
+        call.service.metrics.decisions.labels(request.action, answers.outcome(decision.reason, fault)).inc()
     # A terminal would learn from it that the name is enrolled.
-    if fault and visit.has("operator"):
+    if fault and call.caller.has("operator"):
         raise Refusal(503, fault.code, fault.message, GALLERY_RETRY_SECONDS)
     reply = Decided(
         accepted=decision.accepted,
@@ -100,13 +114,13 @@ async def _answer(visit: Visit, action: str, decision: Verification | Identifica
         subject=decision.subject,
         retry_after=decision.retry_after,
         replayed=decision.replayed,
-        door=await _open_door(visit, action, decision),
+        door=await _open_door(call, request, decision),
     )
     # Scores would let someone alter an image step by step until it matched, and the threshold
     # tells how many references a name has.
-    if visit.has("operator"):
+    if call.caller.has("operator"):
         reply.threshold, reply.extrapolated = decision.threshold, decision.extrapolated
-        if isinstance(decision, Verification):
+        if request.claim:
             reply.score = decision.score
         else:
             reply.candidates = decision.candidates
@@ -114,12 +128,21 @@ async def _answer(visit: Visit, action: str, decision: Verification | Identifica
 
 
 async def _open_door(
-    visit: Visit, action: str, decision: Verification | Identification
+    call: Call, request: requests.Request, decision: Decision
 ) -> Literal["opened", "failed"] | None:
-    webhook, key = visit.service.webhook, visit.key
-    if webhook is None or not decision.accepted or decision.replayed:
+    service, key = call.service, call.key
+    if decision.door_failed:
+        return "failed"
+    if service.webhook is None or not decision.accepted or decision.replayed:
         return None
-    facts = {"action": action, "subject": decision.subject, "key_id": key.id, "key_name": key.name}
-    outcome: Literal["opened", "failed"] = "opened" if await webhook.call(facts) else "failed"
-    visit.service.metrics.webhooks.labels(outcome).inc()
-    return outcome
+    facts = {"time": int(request.shown), "action": request.action, "subject": decision.subject}
+    in_time = request.deadline is None or request.deadline.seconds_left > -_COMMIT_SECONDS
+    if in_time and await service.webhook.call({**facts, "key_id": key.id, "key_name": key.name}):
+        service.metrics.webhooks.labels("opened").inc()
+        return "opened"
+    service.metrics.webhooks.labels("failed").inc()
+    try:
+        await service.change(lambda: service.gallery.note_door_failure(request, decision))
+    except (GalleryError, Refusal) as error:  # The person at the door must be told all the same.
+        _log.error("A door failed to open, and that could not be logged. %s", error)
+    return "failed"

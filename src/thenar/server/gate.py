@@ -14,7 +14,8 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from thenar.gallery import ROLES, ApiKey
+from thenar.access.callers import Caller, Role
+from thenar.gallery import ApiKey
 from thenar.server.refusals import Refusal, reply_to
 from thenar.server.service import Service
 
@@ -28,23 +29,20 @@ _HEADERS = [
     (b"referrer-policy", b"no-referrer"),
     (b"x-content-type-options", b"nosniff"),
 ]
-_ACTOR_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True)
-class Visit:
+class Call:
     """One request by the holder of a valid key."""
 
     service: Service
     key: ApiKey
+    began: float
+    """In seconds since 1970."""
 
     @property
-    def actor(self) -> str:
-        """Keys may share a name, but never their failures or their idempotency keys."""
-        return f"{self.key.name[:_ACTOR_NAME_LENGTH]} ({self.key.id})"
-
-    def has(self, role: str) -> bool:
-        return ROLES.index(self.key.role) >= ROLES.index(role)
+    def caller(self) -> Caller:
+        return self.key.caller
 
 
 class Gate:
@@ -79,10 +77,10 @@ class Gate:
         return None
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope)
+        headers, began = Headers(scope=scope), time.time()
         with self._service.admission.place():
             if scope["path"] not in self._public:
-                scope["visit"] = Visit(self._service, await self._authenticate(headers))
+                scope["call"] = Call(self._service, await self._authenticate(headers), began)
             with self._service.admission.body(headers, receive) as bounded:
                 await self._app(scope, bounded, send)
 
@@ -91,7 +89,7 @@ class Gate:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Refusal(401, "no_key", "Send a key in the header `Authorization: Bearer KEY`.")
-        key = await self._service.ask(lambda: self._service.gallery.keys.authenticate(secret.strip()))
+        key = await self._service.read(lambda: self._service.gallery.keys.authenticate(secret.strip()))
         if key is None:
             raise Refusal(401, "bad_key", "The key is wrong, or was revoked.")
         return key
@@ -100,13 +98,13 @@ class Gate:
 class TerminalRoute(APIRoute):
     """A route for holders of `role` or a higher one. A dependency would run only after a JSON body."""
 
-    role: ClassVar[str] = "terminal"
+    role: ClassVar[Role] = "terminal"
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def handle_if_allowed(request: Request) -> Response:
-            if not request.scope["visit"].has(self.role):
+            if not request.scope["call"].caller.has(self.role):
                 raise Refusal(403, "forbidden", f"This needs an {self.role} key.")
             return await handle(request)
 
@@ -121,11 +119,11 @@ class AdminRoute(TerminalRoute):
     role = "admin"
 
 
-class _VisitByKey(HTTPBearer):
-    """Hands a route its visit, and tells OpenAPI that the route needs a key."""
+class _CallByKey(HTTPBearer):
+    """Hands a route its call, and tells OpenAPI that the route needs a key."""
 
     async def __call__(self, request: HTTPConnection) -> Any:
-        return request.scope["visit"]
+        return request.scope["call"]
 
 
-ThisVisit = Annotated[Visit, Depends(_VisitByKey(scheme_name="key"))]
+ThisCall = Annotated[Call, Depends(_CallByKey(scheme_name="key"))]

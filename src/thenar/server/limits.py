@@ -24,7 +24,7 @@ _FULL_DECODINGS_AT_ONCE = 1.5
 
 
 @dataclass(frozen=True)
-class Limits:
+class Capacity:
     upload_bytes: int = 64 * MEGABYTE
     """One request's body. An A4 scan at 600 dpi is 35 MB uncompressed."""
     upload_seconds: float = 30
@@ -39,14 +39,14 @@ class Limits:
 class Admission:
     """Counts the requests and body bytes in the process. Used from the event loop alone."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, capacity: Capacity) -> None:
+        self._capacity = capacity
         self.requests = 0
         self.bytes = 0
 
     @contextlib.contextmanager
     def place(self) -> Iterator[None]:
-        if self.requests >= self._limits.requests:
+        if self.requests >= self._capacity.requests:
             raise overloaded()
         self.requests += 1
         try:
@@ -57,10 +57,10 @@ class Admission:
     @contextlib.contextmanager
     def body(self, headers: Headers, receive: Receive) -> Iterator[Receive]:
         """`receive`, held to the limits. Bytes count as they arrive, so a stalled sender holds no room."""
-        allowed = self._limits.upload_bytes if is_form(headers) else MAX_TEXT_BYTES
+        allowed = self._capacity.upload_bytes if is_form(headers) else MAX_TEXT_BYTES
         if int(headers.get("content-length", 0)) > allowed:
             raise _too_large(allowed)
-        deadline = asyncio.get_running_loop().time() + self._limits.upload_seconds
+        deadline = asyncio.get_running_loop().time() + self._capacity.upload_seconds
         received, complete = 0, False
 
         async def receive_within_limits() -> Message:
@@ -74,7 +74,7 @@ class Admission:
                 raise Refusal(
                     408,
                     "too_slow",
-                    f"The request took more than {self._limits.upload_seconds:g} s to arrive.",
+                    f"The request took more than {self._capacity.upload_seconds:g} s to arrive.",
                 ) from None
             complete = not message.get("more_body")
             size = len(message.get("body", b""))
@@ -82,7 +82,7 @@ class Admission:
             self.bytes += size
             if received > allowed:
                 raise _too_large(allowed)
-            if self.bytes > _FULL_UPLOADS_AT_ONCE * self._limits.upload_bytes:
+            if self.bytes > _FULL_UPLOADS_AT_ONCE * self._capacity.upload_bytes:
                 raise overloaded()
             return message
 
@@ -134,15 +134,15 @@ class BoundedHeaders(HttpToolsProtocol):
 class Decoding:
     """Counts the pixels that the threads hold: a small file can unpack to gigabytes on every core."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._free = _FULL_DECODINGS_AT_ONCE * limits.pixels
+    def __init__(self, capacity: Capacity) -> None:
+        self._capacity = capacity
+        self._free = _FULL_DECODINGS_AT_ONCE * capacity.pixels
         self._freed = threading.Condition()
 
     @contextlib.contextmanager
     def room(self, files: Sequence[bytes]) -> Iterator[None]:
         """Waits until there is room for as many pixels as the files' headers claim."""
-        pixels, allowed = sum(map(images.pixel_count, files)), self._limits.pixels
+        pixels, allowed = sum(map(images.pixel_count, files)), self._capacity.pixels
         if pixels > allowed:
             raise Refusal(
                 413,
@@ -150,7 +150,7 @@ class Decoding:
                 f"The images have more than {allowed / 1e6:g} megapixels together. Lower the resolution.",
             )
         with self._freed:
-            if not self._freed.wait_for(lambda: pixels <= self._free, self._limits.queue_seconds):
+            if not self._freed.wait_for(lambda: pixels <= self._free, self._capacity.queue_seconds):
                 raise overloaded()
             self._free -= pixels
         try:

@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
-from thenar.gallery import ROLES, ApiKey, Candidate, Event, LeftOut, Subject
-from thenar.gallery.answers import Reason
-from thenar.gallery.names import MAX_LENGTH
+from thenar.access.answers import Reason
+from thenar.gallery import ROLES, ApiKey, Candidate, Event, Subject
+from thenar.members.enrolment import LeftOut
 from thenar.registry import TRAITS
 from thenar.scoring.decision import LOOSEST_FAR
 from thenar.server.limits import MAX_IMAGES
+from thenar.storage.names import MAX_LENGTH
 
 _LARGEST_PAGE = 1000
 
@@ -37,7 +38,10 @@ class _Asked(BaseModel):
 
 
 class _Shown(_Asked):
-    trait: Trait | None = Field(None, description="Not needed if the gallery holds only one.")
+    trait: Trait | None = Field(
+        None,
+        description="By default the one that the gallery has held longest. Enrolment needs it if there are several.",
+    )
     dpi: float | None = Field(None, gt=0, description="Overrides the file's resolution tag.")
 
 
@@ -116,7 +120,9 @@ class Decided(BaseModel):
     subject: str | None
     retry_after: int | None = Field(description="Seconds that a lock still lasts.")
     replayed: bool = Field(description="This Idempotency-Key was answered before.")
-    door: Literal["opened", "failed"] | None = Field(description="What the webhook said, if it was called.")
+    door: Literal["opened", "failed"] | None = Field(
+        description="What the webhook said, if it was called. A repeat tells only of a failure."
+    )
     threshold: float | None = None
     extrapolated: bool | None = None
     score: float | None = None
@@ -141,12 +147,17 @@ class Enrolled(BaseModel):
     trait: str
     qualities: list[int] = Field(description="One for each image added.")
     left_out: list[LeftOut]
+    valid_until: date | None = Field(description="The subject's last valid day now.")
 
 
 class Me(BaseModel):
     name: str
     role: str
-    traits: list[str] = Field(description="Those that the gallery holds.")
+    traits: list[str] = Field(description="Those that the gallery holds. The first is the default.")
+    zone: str = Field(description="The gallery's time zone.")
+    raised: dict[str, float] = Field(
+        description="For staff: the factor by which the gallery has raised a trait's thresholds."
+    )
 
 
 class Subjects(BaseModel):

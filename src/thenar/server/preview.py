@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from thenar.errors import UnusableImage
-from thenar.gallery import MIN_QUALITY
 from thenar.images import Sample
+from thenar.members.selection import MIN_QUALITY
 from thenar.methods.base import Method
 from thenar.server.messages import Preview
 

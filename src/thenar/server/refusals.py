@@ -8,10 +8,16 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from thenar.errors import GalleryError, ThenarError, UnusableImage
-from thenar.gallery import Slowed
+from thenar.errors import (
+    AlreadyEnrolled,
+    GalleryError,
+    IdempotencyConflict,
+    NotFound,
+    Slowed,
+    ThenarError,
+    UnusableImage,
+)
 
-_STATUSES = {"unknown_subject": 404, "unknown_key": 404, "duplicate": 409, "idempotency_conflict": 409}
 GALLERY_RETRY_SECONDS = 5
 _LONGEST_MESSAGE = 500
 
@@ -53,13 +59,18 @@ def reply_to(error: Exception) -> JSONResponse:
             return _reply(400, "bad_request", " ".join(faults))
         case Slowed():
             return reply_to(Refusal(429, error.code, error.message, error.retry_after))
-        case GalleryError() if error.code not in _STATUSES:
+        case NotFound():
+            return _reply(404, error.code, error.message)
+        case AlreadyEnrolled() | IdempotencyConflict():
+            return _reply(409, error.code, error.message)
+        case UnusableImage():
+            return _reply(422, error.code, error.message)
+        case GalleryError():
             # Its message may name a subject, a file or a host.
             _log.error("%s", error.message)
             return reply_to(unavailable())
         case ThenarError():
-            status = 422 if isinstance(error, UnusableImage) else _STATUSES.get(error.code, 400)
-            return _reply(status, error.code, error.message)
+            return _reply(400, error.code, error.message)
     _log.error("A request failed.", exc_info=error)
     return _reply(500, "internal", "A fault in Thenar. The service's log has the details.")
 

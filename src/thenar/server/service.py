@@ -8,17 +8,20 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
 from thenar import images, registry, synthetic
+from thenar.access.deadlines import DECISION_SECONDS
 from thenar.gallery import Gallery
 from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold
-from thenar.server.limits import Admission, Decoding, Limits
+from thenar.server.limits import Admission, Capacity, Decoding
 from thenar.server.metrics import Metrics
 from thenar.server.refusals import overloaded, unavailable
 from thenar.server.webhook import Webhook
 
 Result = TypeVar("Result")
 
-_QUERY_THREADS = 4
+_DATABASE_THREADS = 4
+_HEALTH_GAP_SECONDS = 0.25
+"""Anyone may ask for the health, and each check writes to the disk."""
 
 _log = logging.getLogger(__name__)
 
@@ -30,20 +33,26 @@ class Service:
         self,
         gallery: Gallery,
         far: float = DEFAULT_FAR,
-        limits: Limits | None = None,
+        capacity: Capacity | None = None,
         webhook: Webhook | None = None,
+        decision_seconds: float = DECISION_SECONDS,
     ) -> None:
         threshold(far)
         self.gallery = gallery
         self.far = far
-        self.limits = limits or Limits()
+        self.capacity = capacity or Capacity()
         self.webhook = webhook
-        self.admission = Admission(self.limits)
-        self._decoding = Decoding(self.limits)
+        self.decision_seconds = decision_seconds
+        self.admission = Admission(self.capacity)
+        self._decoding = Decoding(self.capacity)
         self.metrics = Metrics(lambda: self.admission.requests)
         # Not `workers.threads`, on which the gallery's searches run: a task must not wait on its own pool.
         self._matching = ThreadPoolExecutor(workers.CORES, "thenar-match")
-        self._queries = ThreadPoolExecutor(_QUERY_THREADS, "thenar-query")
+        # Apart, because every door needs its key read, also while changes wait for their turn.
+        self._reading = ThreadPoolExecutor(_DATABASE_THREADS, "thenar-read")
+        self._changing = ThreadPoolExecutor(_DATABASE_THREADS, "thenar-change")
+        self._health: asyncio.Task[None] | None = None
+        self._next_health = 0.0
 
     def warm(self) -> None:
         """Load the indexes and compile the kernels. An empty gallery may come to hold any trait."""
@@ -63,27 +72,40 @@ class Service:
 
         return await self._run(self._matching, with_room)
 
-    async def query(self, work: Callable[[], Result]) -> Result:
-        """Run work that only asks the database, so that it never queues behind images."""
-        return await self._run(self._queries, work)
+    async def change(self, work: Callable[[], Result]) -> Result:
+        """Run work that writes to the gallery. It is never given up on, so its answer is true."""
+        return await self._run(self._changing, work)
 
-    async def ask(self, question: Callable[[], Result]) -> Result:
-        """A query that changes nothing, so that it can be given up on when the database hangs."""
+    async def read(self, question: Callable[[], Result]) -> Result:
+        """Run work that can be given up on when the database hangs."""
         try:
-            async with asyncio.timeout(self.limits.queue_seconds):
-                return await self.query(question)
+            async with asyncio.timeout(self.capacity.queue_seconds):
+                return await self._run(self._reading, question)
         except TimeoutError:
-            _log.error("The gallery did not answer within %g s.", self.limits.queue_seconds)
+            _log.error("The gallery did not answer within %g s.", self.capacity.queue_seconds)
             raise unavailable() from None
 
+    async def check_health(self) -> None:
+        """Those who ask at the same time share one check."""
+
+        async def check() -> None:
+            try:
+                await asyncio.sleep(self._next_health - time.monotonic())
+                await self.read(self.gallery.ping)
+            finally:
+                self._health, self._next_health = None, time.monotonic() + _HEALTH_GAP_SECONDS
+
+        self._health = self._health or asyncio.create_task(check())
+        await asyncio.shield(self._health)
+
     async def close(self) -> None:
-        self._matching.shutdown()
-        self._queries.shutdown()
+        for pool in (self._matching, self._reading, self._changing):
+            pool.shutdown()
         if self.webhook:
             await self.webhook.close()
 
     async def _run(self, pool: Executor, work: Callable[[], Result]) -> Result:
-        too_late = time.monotonic() + self.limits.queue_seconds
+        too_late = time.monotonic() + self.capacity.queue_seconds
 
         def if_in_time() -> Result:
             if time.monotonic() > too_late:

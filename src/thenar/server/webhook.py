@@ -4,7 +4,6 @@ import asyncio
 import hmac
 import json
 import logging
-import time
 import uuid
 from collections.abc import Mapping
 
@@ -42,7 +41,7 @@ class Webhook:
 
     async def call(self, facts: Mapping[str, object]) -> bool:
         """Whether the door answered with success in time."""
-        body = json.dumps({"id": str(uuid.uuid4()), "time": int(time.time()), **facts}).encode()
+        body = json.dumps({"id": str(uuid.uuid4()), **facts}).encode()
         signature = hmac.new(self._secret, body, "sha256").hexdigest()
         headers = {"Content-Type": "application/json", "Thenar-Signature": f"sha256={signature}"}
         try:

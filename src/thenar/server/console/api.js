@@ -7,9 +7,9 @@ export const session = {
 };
 
 export class Refusal extends Error {
-  constructor(status, message, retryAfter = 0) {
+  constructor(status, message, retryAfter = 0, code = null) {
     super(message);
-    Object.assign(this, { status, retryAfter });
+    Object.assign(this, { status, retryAfter, code });
   }
 }
 
@@ -37,8 +37,8 @@ export async function send(method, path, { query = {}, form, json, key = session
   if (reply.ok) return reply;
   if (reply.status === 401 && key === session.key) session.end();
   // A proxy in between answers in its own way.
-  const { message } = await reply.json().catch(() => ({}));
-  throw new Refusal(reply.status, message ?? `The service answered ${reply.status}.`, Number(reply.headers.get("Retry-After")));
+  const { error, message } = await reply.json().catch(() => ({}));
+  throw new Refusal(reply.status, message ?? `The service answered ${reply.status}.`, Number(reply.headers.get("Retry-After")), error);
 }
 
 export async function call(...request) {

@@ -22,7 +22,7 @@ export const tag = (text, tone = "") => element("span", { className: `tag ${tone
 export const cell = (...children) => element("td", {}, ...children);
 export const nameCell = (name) => element("td", { className: "name" }, name);
 export const actions = (...buttons) => cell(element("div", { className: "row end" }, ...buttons));
-export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time, timeZone) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium", timeZone });
 
 /** A result. `tone` is yes, no, warn or hand, and also names the icon. */
 export function banner(tone, title, ...lines) {
@@ -99,6 +99,18 @@ const TRAITS = {
   "palm-crop": "Palm, already cut out",
   "vein-crop": "Veins, already cut out",
 };
+
+/** What staff must know of a gallery that has raised its own thresholds. */
+export function raisedThresholds(raised) {
+  return Object.entries(raised).map(([trait, factor]) =>
+    banner(
+      "warn",
+      `Checks are stricter: ${TRAITS[trait] ?? trait}`,
+      `Different members look more alike than they should, so a match now needs ${factor} times the usual score.`,
+      "Members may need more tries. Clean the sensor, and ask whoever runs the service to calibrate it.",
+    ),
+  );
+}
 
 /** Offer the traits that the gallery holds, or every trait, starting on the one last used. */
 export function offerTraits(select, held, everyTrait = false) {

@@ -5,6 +5,7 @@ import { Camera, pause } from "./camera.js";
 import { verdict } from "./desk.js";
 import { banner, noticed, offerTraits, onSubmit } from "./dom.js";
 
+const UNUSABLE = 422;
 const GLANCE_MS = 100;
 const STEADY_GLANCES = 5;
 const LOOK_AGAIN_MS = 1500;
@@ -52,16 +53,17 @@ class Door {
     const scene = await this.#steadyScene();
     if (!scene) return;
     const form = { image: await this.#camera.frame("image/jpeg"), trait: this.#trait };
-    // An empty doorway must not reach the log or count as a failure.
-    const seen = await call("POST", "preview", { form });
-    if (!this.#open()) return;
-    if (seen.usable) return this.#decide(form);
-    this.#invite(EMPTY_VIEW.includes(seen.error) ? undefined : seen.message);
-    await this.#newScene(scene);
+    try {
+      if (this.#open()) await this.#announce(await call("POST", "identify", { form }));
+    } catch (refusal) {
+      // An unusable image, such as an empty doorway, is neither logged nor counted as a failure.
+      if (refusal.status !== UNUSABLE) throw refusal;
+      this.#invite(EMPTY_VIEW.includes(refusal.code) ? undefined : refusal.message);
+      await this.#newScene(scene);
+    }
   }
 
-  async #decide(form) {
-    const decision = await call("POST", "identify", { form });
+  async #announce(decision) {
     this.#show(verdict(decision, "Welcome", decision.subject));
     // A hand that lingers must not be billed twice, or fail again and again. The watch starts while the
     // result shows, because the next person in a queue may have taken its place by the time that ends.

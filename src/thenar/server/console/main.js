@@ -2,7 +2,7 @@
 
 import { call, session } from "./api.js";
 import { enrol, verify } from "./desk.js";
-import { noticed, onSubmit, template } from "./dom.js";
+import { noticed, onSubmit, raisedThresholds, template } from "./dom.js";
 import { door } from "./door.js";
 import { keys, log, members } from "./records.js";
 
@@ -37,7 +37,7 @@ async function show() {
   for (const link of links) link.ariaCurrent = link === current ? "page" : null;
   const name = current.hash.slice(1);
   document.title = `${current.textContent} · Thenar`;
-  page.append(template(`${name}-page`));
+  page.append(...raisedThresholds(me.raised), template(`${name}-page`));
   PAGES[name](page, { me, leaving });
   page.focus({ preventScroll: true });
 }

@@ -11,6 +11,7 @@ const OUTCOMES = {
   damaged: ["Damaged record", "warn"],
   no_references: ["No usable sample", "warn"],
   unusable_sample: ["Unusable sample", "warn"],
+  failed: ["Failed", "warn"],
   done: ["Done"],
 };
 
@@ -71,10 +72,10 @@ export function members(page) {
   });
 }
 
-export function log(page) {
+export function log(page, { me }) {
   const fetchRows = async (query, shown) => (await call("GET", "log", { query: { ...query, before: shown.at(-1)?.id } })).events;
   listing(page, fetchRows, ({ time, subject, action, outcome, actor }) =>
-    element("tr", {}, cell(moment(time)), nameCell(subject), cell(action), cell(tag(...(OUTCOMES[outcome] ?? [outcome]))), cell(actor)),
+    element("tr", {}, cell(moment(time, me.zone)), nameCell(subject), cell(action), cell(tag(...(OUTCOMES[outcome] ?? [outcome]))), cell(actor)),
   );
   page.querySelector(".export").onclick = noticed(page, async () => {
     const reply = await send("GET", "log.csv", { query: fields(page.querySelector("form")) });
@@ -84,7 +85,7 @@ export function log(page) {
   });
 }
 
-export function keys(page) {
+export function keys(page, { me }) {
   const [form, result, body] = ["form", ".result", "tbody"].map((part) => page.querySelector(part));
   const reload = noticed(page, async () => body.replaceChildren(...(await call("GET", "keys")).keys.map(row)));
 
@@ -96,7 +97,7 @@ export function keys(page) {
       page.focus();
     };
     const state = revoked ? tag("Revoked") : button(page, "Revoke", name, revoke, "danger");
-    return element("tr", {}, nameCell(name), cell(element("code", {}, id)), cell(role), cell(moment(created)), actions(state));
+    return element("tr", {}, nameCell(name), cell(element("code", {}, id)), cell(role), cell(moment(created, me.zone)), actions(state));
   }
 
   async function create() {

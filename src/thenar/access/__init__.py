@@ -1,0 +1,1 @@
+"""Who may enter. Every decision takes the one way that `pipeline` shows."""

@@ -1,0 +1,50 @@
+"""What comes back from `verify` and `identify`."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from thenar.errors import GalleryError
+
+Reason: TypeAlias = Literal["no_match", "locked", "expired"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    subject: str
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """True if accepted."""
+
+    accepted: bool
+    reason: Reason | None
+    subject: str | None
+    """The name that was claimed. Without a claim, None unless accepted."""
+    score: float
+    """The best of every attempt against every reference."""
+    candidates: list[Candidate]
+    """Without a claim, the most alike, matching or not."""
+    threshold: float
+    extrapolated: bool
+    """Whether the threshold lies beyond what the calibration's data could show."""
+    time: datetime = field(compare=False)
+    """When the hand was shown."""
+    retry_after: int | None = None
+    """The seconds that a lock still lasts."""
+    replayed: bool = False
+    """Whether this idempotency key was answered before, so that the door has already been told."""
+    door_failed: bool = False
+    """Whether the door did not open then."""
+    fault: GalleryError | None = None
+    """Why the subject's record could not be used. It is for staff: a terminal's user must see only `no_match`."""
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+
+def outcome(reason: Reason | None, fault: GalleryError | None) -> str:
+    """A decision in one word, for the log and the metrics."""
+    return fault.code if fault and reason == "no_match" else reason or "accepted"

@@ -1,0 +1,93 @@
+"""The keys with which callers of the service prove their role. Only hashes are stored."""
+
+import hashlib
+import secrets
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from typing import cast
+
+import sqlalchemy as sa
+
+from thenar.access.callers import ROLES, Caller, Role
+from thenar.errors import NotFound, UsageError
+from thenar.storage import events, names
+from thenar.storage.schema import api_keys
+from thenar.storage.store import Store
+from thenar.storage.transaction import Row, Transaction
+
+_BY_DIGEST = sa.select(api_keys).filter_by(digest=sa.bindparam("digest"))
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    id: str
+    name: str
+    role: str
+    created: datetime
+    revoked: bool
+
+    @property
+    def caller(self) -> Caller:
+        return Caller.with_key(self.id, self.name, cast(Role, self.role))
+
+
+class ApiKeys:
+    """`Gallery.keys`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(self, role: str, name: str | None = None, *, actor: str | None = None) -> tuple[ApiKey, str]:
+        """A new key, and its secret, which can never be shown again."""
+        if role not in ROLES:
+            raise UsageError("unknown_role", f"There is no role {role!r}. Choose from {', '.join(ROLES)}.")
+        with self._store.writing() as transaction:
+            return _create(transaction, role, names.clean(name or role), actor)
+
+    def create_first(self) -> str | None:
+        """The secret of a new admin key, if this gallery never had any key."""
+        with self._store.writing() as transaction:
+            if transaction.row(sa.select(api_keys.c.id).limit(1)):
+                return None
+            return _create(transaction, "admin", "first", None)[1]
+
+    def authenticate(self, secret: str) -> ApiKey | None:
+        with self._store.reading() as transaction:
+            row = transaction.row(_BY_DIGEST, digest=_digest(secret))
+            valid = row and not row["revoked"] and transaction.open(api_keys, row) is not None
+        return _described(transaction, row) if row and valid else None
+
+    def revoke(self, key_id: str, *, actor: str | None = None) -> None:
+        with self._store.writing() as transaction:
+            row = transaction.row(sa.select(api_keys).filter_by(id=names.clean(key_id)))
+            if row is None:
+                raise NotFound("unknown_key", "No key has that id. `thenar keys list` shows them.")
+            transaction.reseal(api_keys, row, revoked=1)
+            events.record(transaction, "revoke-key", actor, outcome=row["id"])
+
+    def list(self) -> list[ApiKey]:
+        with self._store.reading() as transaction:
+            return [
+                _described(transaction, row)
+                for row in transaction.rows(sa.select(api_keys).order_by("created"))
+            ]
+
+
+def _create(transaction: Transaction, role: str, name: str, actor: str | None) -> tuple[ApiKey, str]:
+    secret = f"thenar_{secrets.token_urlsafe(32)}"
+    row = {"id": secrets.token_hex(6), "name": name, "role": role, "created": time.time(), "revoked": 0}
+    transaction.insert(api_keys, **row, digest=_digest(secret))
+    events.record(transaction, "create-key", actor, outcome=str(row["id"]))
+    return _described(transaction, row), secret
+
+
+def _digest(secret: str) -> str:
+    """A fast hash will do: 256 random bits cannot be guessed."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _described(transaction: Transaction, row: Row) -> ApiKey:
+    return ApiKey(
+        row["id"], row["name"], row["role"], transaction.local(row["created"]), bool(row["revoked"])
+    )

@@ -1,0 +1,43 @@
+"""Who asks for a decision."""
+
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias, get_args
+
+from thenar.storage import names
+
+Role: TypeAlias = Literal["terminal", "operator", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""Each may do all that the one before it may."""
+
+_LOGGED_NAME_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: str | None
+    """What failures and idempotency keys are counted under. None for the holder of the gallery's key."""
+    actor: str | None
+    """What the log shows. None stands for the local user."""
+    role: Role
+
+    @classmethod
+    def terminal(cls, name: str) -> Self:
+        """A door that a program in Python serves."""
+        name = names.clean(name)
+        return cls(f"terminal {name}", name, "terminal")
+
+    @classmethod
+    def with_key(cls, key_id: str, name: str, role: Role) -> Self:
+        """The holder of an API key. Keys may share a name, but never their failures."""
+        return cls(f"key {key_id}", f"{name[:_LOGGED_NAME_LENGTH]} ({key_id})", role)
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the caller could read the gallery anyway, and so may retry freely and learn who is in it."""
+        return self.id is None
+
+    def has(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+KEYHOLDER = Caller(None, None, "admin")

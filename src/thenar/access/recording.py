@@ -1,0 +1,78 @@
+"""The last stage: a decision's line in the log, written once however often the request is repeated."""
+
+import hashlib
+import time
+from dataclasses import replace
+from typing import get_args
+
+import sqlalchemy as sa
+
+from thenar.access import answers
+from thenar.access.answers import Reason
+from thenar.access.requests import Request
+from thenar.access.rules import Verdict
+from thenar.errors import IdempotencyConflict
+from thenar.storage import events
+from thenar.storage.schema import log
+from thenar.storage.transaction import Row, Transaction
+
+REPEAT_SECONDS = 60
+"""An idempotency key is good for one visit. After this long it starts a new decision."""
+DOOR = "open-door"
+
+_UNDER_KEY = sa.select(log).filter_by(request=sa.bindparam("request"))
+
+
+def record(
+    transaction: Transaction, request: Request, trait: str | None, digests: list[str], verdict: Verdict
+) -> None:
+    keyed = {}
+    if request.idempotency_key is not None:
+        keyed = {"request": _key(request), "fingerprint": _fingerprint(request, digests)}
+    outcome, actor = answers.outcome(verdict.reason, verdict.fault), request.caller.actor
+    events.record(
+        transaction, request.action, actor, verdict.subject, outcome, time=request.shown, trait=trait, **keyed
+    )
+
+
+def record_door_failure(transaction: Transaction, request: Request, subject: str | None) -> None:
+    key = None if request.idempotency_key is None else _key(request, DOOR)
+    events.record(transaction, DOOR, request.caller.actor, subject, "failed", request=key)
+
+
+def earlier_answer(transaction: Transaction, request: Request, digests: list[str]) -> Row | None:
+    """The line of the request that this one repeats, if it does. A key that has expired is freed."""
+    row = None if request.idempotency_key is None else transaction.row(_UNDER_KEY, request=_key(request))
+    if row is None:
+        return None
+    if abs(time.time() - row["time"]) >= REPEAT_SECONDS:
+        expired = log.update().where(log.c.request.in_([_key(request), _key(request, DOOR)]))
+        transaction.connection.execute(expired.values(request=None, fingerprint=None))
+        return None
+    if row["fingerprint"] != _fingerprint(request, digests):
+        raise IdempotencyConflict
+    return row
+
+
+def repeated(earlier: Row, verdict: Verdict) -> Verdict:
+    """A repeat is accepted only if the same subject was accepted then, and would be now."""
+    outcome = earlier["outcome"]
+    if outcome != answers.outcome(None, None):
+        return replace(verdict, reason=outcome if outcome in get_args(Reason) else "no_match")
+    return verdict if verdict.subject == earlier["subject"] else replace(verdict, reason="no_match")
+
+
+def door_failed(transaction: Transaction, request: Request) -> bool:
+    return transaction.row(_UNDER_KEY, request=_key(request, DOOR)) is not None
+
+
+def _key(request: Request, *more: str) -> str:
+    return _hashed(request.caller.id, request.idempotency_key, *more)
+
+
+def _fingerprint(request: Request, digests: list[str]) -> str:
+    return _hashed(request.claim, request.trait, request.far, request.dpi, digests)
+
+
+def _hashed(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

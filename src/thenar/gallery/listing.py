@@ -1,0 +1,88 @@
+"""Subjects as staff see them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from thenar.access import locks
+from thenar.errors import Damaged, UsageError
+from thenar.members import references, subjects
+from thenar.storage import names, schema
+from thenar.storage.schema import samples
+from thenar.storage.transaction import Transaction
+
+_TABLE = schema.subjects
+_LARGEST = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`locked_for` is in seconds, at the terminal where it is longest. Days are in the gallery's time zone."""
+
+    name: str
+    traits: tuple[str, ...]
+    samples: int
+    enrolled: datetime
+    valid_until: date | None
+    expired: bool
+    locked_for: int
+
+
+def count(transaction: Transaction, search: str | None) -> int:
+    query = sa.select(sa.func.count()).select_from(_TABLE).where(_matching(search))
+    return transaction.connection.execute(query).scalar_one()
+
+
+def page(transaction: Transaction, search: str | None, limit: int | None, offset: int) -> list[Subject]:
+    if offset < 0 or (limit or 0) < 0:
+        raise UsageError("bad_page", "The limit and the offset cannot be negative.")
+    chosen = sa.select(_TABLE).where(_matching(search)).order_by(_TABLE.c.folded, _TABLE.c.name)
+    window = sa.literal(_LARGEST if limit is None else min(limit, _LARGEST), sa.BigInteger)
+    return _described(
+        transaction, chosen.limit(window).offset(sa.literal(min(offset, _LARGEST), sa.BigInteger))
+    )
+
+
+def one(transaction: Transaction, name: str) -> Subject:
+    subjects.require(transaction, name)
+    return _described(transaction, sa.select(_TABLE).filter_by(name=name))[0]
+
+
+def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject]:
+    """The subjects that a query on their table chooses."""
+    among = chosen.with_only_columns(_TABLE.c.name)
+    held: dict[str, list[str]] = defaultdict(list)
+    their_samples = sa.select(samples.c.subject, samples.c.trait).where(
+        samples.c.subject.in_(among), references.OWNED
+    )
+    for row in transaction.rows(their_samples):
+        held[row["subject"]].append(row["trait"])
+    locked, today, found = locks.longest(transaction, among), transaction.today(), []
+    for row in transaction.rows(chosen):
+        try:
+            day = subjects.last_day(transaction, row)
+            expired = day is not None and day < today
+        except Damaged:
+            day, expired = None, True
+        name = row["name"]
+        found.append(
+            Subject(
+                name,
+                traits=tuple(sorted(set(held[name]))),
+                samples=len(held[name]),
+                enrolled=transaction.local(row["enrolled"]),
+                valid_until=day,
+                expired=expired,
+                locked_for=locked.get(name, 0),
+            )
+        )
+    return found
+
+
+def _matching(search: str | None) -> sa.ColumnElement[bool]:
+    if not search or search.isspace():
+        return sa.true()
+    return _TABLE.c.folded.contains(names.folded(names.printable(search)), autoescape=True)

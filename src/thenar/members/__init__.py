@@ -1,0 +1,1 @@
+"""Who is enrolled: subjects, their references, and the index that searches them."""

@@ -1,0 +1,240 @@
+"""Enrolment: make sure that images are whose they are said to be, and store them in one step."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from datetime import date
+
+from thenar import batch, images, registry
+from thenar.errors import (
+    AlreadyEnrolled,
+    Damaged,
+    GalleryError,
+    ThenarError,
+    Unavailable,
+    UnusableImage,
+    UsageError,
+)
+from thenar.members import cache, cohort, duplicates, references, selection, self_check, subjects, traits
+from thenar.members.live_index import Indexes
+from thenar.members.methods import Methods, made_by
+from thenar.members.selection import Submission, Usable
+from thenar.methods.templates import Template
+from thenar.runtime import workers
+from thenar.storage import events, names, schema
+from thenar.storage.store import Store
+from thenar.storage.transaction import Transaction
+
+MAX_REFERENCES = 10
+"""Kept for one subject and trait. A further hand may bring as many again."""
+_FALSE_ALARMS = 0.001
+"""The chance that a stranger is refused as a duplicate."""
+_FALSE_ALARMS_PER_BATCH = 0.1
+
+_SEARCHED_IMAGES = 2
+_FURTHER_HAND = "If it is another hand of the same person, enrol it as a further hand (--further-hand)."
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """An image that was not kept: its path or place in the list, and why."""
+
+    image: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """`qualities` has one figure for each image added, the most representative first.
+
+    `valid_until` is the subject's last valid day now. `refusal` is set only by bulk enrolment,
+    which reports a refused subject and goes on.
+    """
+
+    subject: str
+    trait: str
+    qualities: list[int] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    refusal: ThenarError | None = None
+    valid_until: date | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    dpi: float | None
+    valid_until: str | None
+    further_hand: bool
+    allow_duplicate: bool
+    actor: str | None
+
+
+class Enroller:
+    """Enrols under one trait with one set of options."""
+
+    def __init__(
+        self, store: Store, methods: Methods, indexes: Indexes, trait: str | None, options: Options
+    ) -> None:
+        self._store, self._methods, self._indexes, self._options = store, methods, indexes, options
+        with store.reading() as transaction:
+            self._trait = traits.only(traits.held(transaction)) if trait is None else trait
+            self._method = methods.get(transaction, self._trait)
+        # Published methods measure no quality, and miss too many true matches to police an enrolment.
+        default = self._method.name == registry.DEFAULT
+        self._judge = self._method if default else registry.get_method(self._trait)
+        self._prepare = functools.partial(selection.prepare, self._method, self._judge, options.dpi)
+
+    def one(self, name: str, sources: Sequence[images.ImageLike]) -> Enrolment:
+        """All or nothing: an image that cannot be used at all stops the enrolment."""
+        submission = self._prepare(self._task(names.clean(name), sources))
+        for label, error in submission.unusable:
+            named = len(sources) > 1 and isinstance(error, UnusableImage)
+            raise UnusableImage(error.code, f"{label}: {error.message}") if named else error
+        enrolment = self._admit(submission, _FALSE_ALARMS, in_bulk=False)
+        self._store.database.settle()
+        return enrolment
+
+    def many(
+        self, people: Mapping[str, Sequence[images.ImageLike]], pool: Executor | None
+    ) -> Iterator[Enrolment]:
+        """Images are prepared in parallel; each subject is then committed alone, in order. The caller settles."""
+        named = []
+        for name, sources in people.items():
+            try:
+                named.append((names.clean(name), sources))
+            except UsageError as error:
+                yield Enrolment(name, self._trait, refusal=error)
+        far = min(_FALSE_ALARMS, _FALSE_ALARMS_PER_BATCH / max(1, len(people)))
+        tasks = (self._task(name, _carried(sources, pool)) for name, sources in named)
+        for submission in workers.in_order(self._prepare, tasks, pool):
+            try:
+                enrolment = self._admit(submission, far, in_bulk=True)
+            except ThenarError as error:
+                if isinstance(error, GalleryError) and not isinstance(error, Damaged | AlreadyEnrolled):
+                    raise
+                left_out = _listed([*submission.unusable, *submission.poor])
+                enrolment = Enrolment(submission.name, self._trait, [], left_out, error)
+            yield enrolment
+
+    def _task(
+        self, name: str, sources: Sequence[images.ImageLike]
+    ) -> tuple[str, Sequence[images.ImageLike], set[str]]:
+        with self._store.reading() as transaction:
+            return name, sources, self._digests(transaction, name)
+
+    def _digests(self, transaction: Transaction, name: str) -> set[str]:
+        return {
+            row["digest"] for row in references.of_subject(transaction, name) if row["trait"] == self._trait
+        }
+
+    def _admit(self, submission: Submission, duplicate_far: float, in_bulk: bool) -> Enrolment:
+        name, resuming = submission.name, in_bulk and submission.repeats > 0
+
+        def attempt() -> Enrolment:
+            # What may take long happens first, and not while other writers wait.
+            with self._store.reading() as transaction:
+                new = not self._digests(transaction, name)
+                if submission.usable and not self._options.allow_duplicate:
+                    self._indexes.current(transaction, self._methods.get(transaction, self._trait))
+            first = [image.template for image in submission.usable[:1] if new]
+            strangers = [cohort.scores_of_newcomer(self._store, self._method, each) for each in first]
+            with self._store.recording() as transaction:
+                kept, refused = self._choose(transaction, submission)
+                if refused and not kept and not resuming:
+                    raise refused[0][1]
+                if kept and not self._options.allow_duplicate:
+                    self._refuse_duplicates(transaction, name, kept, duplicate_far)
+                if kept:
+                    self._write(transaction, name, kept, in_bulk)
+                    for scores in strangers:
+                        cohort.count_newcomer(transaction, self._method, scores)
+                last_day = subjects.last_day(transaction, subjects.require(transaction, name))
+            qualities = [image.default_template.quality for image in kept]
+            return Enrolment(name, self._trait, qualities, _listed(refused), valid_until=last_day)
+
+        return cache.retrying(self._store, attempt)
+
+    def _choose(
+        self, transaction: Transaction, submission: Submission
+    ) -> tuple[list[Usable], list[tuple[str, ThenarError]]]:
+        if made_by(self._methods.get(transaction, self._trait)) != made_by(self._method):
+            raise Unavailable("The gallery's method was switched meanwhile. Enrol again.")
+        name, room = submission.name, MAX_REFERENCES
+        known = self._digests(transaction, name)
+        usable = [image for image in submission.usable if image.digest not in known]
+        refused = [*submission.unusable, *submission.poor]
+        if not usable:
+            if not known and not refused:
+                raise UsageError("no_images", f"There is no image to enrol {name!r} with.")
+            return [], refused
+        mismatch = UsageError("mismatch", f"The image does not match {name!r}. {_FURTHER_HAND}")
+        if self._options.further_hand:
+            alike, others = selection.ranked(self._judge, usable)
+            # The others go ahead of the spares, so that many shots of one hand cannot crowd out the other.
+            kept, strangers = [alike[0], *others, *alike[1:]], list[Usable]()
+        elif subjects.find(transaction, name):
+            enrolled = self._enrolled_templates(transaction, name)
+            if known and not enrolled:
+                mismatch = UsageError("mismatch", references.none_usable(name).message)
+            kept, strangers = selection.matching(self._judge, usable, enrolled)
+            room = max(0, room - len(known))
+        else:
+            kept, strangers = selection.ranked(self._judge, usable)
+            if len(kept) <= len(strangers):
+                raise UsageError("images_differ", f"The images for {name!r} do not match. {_FURTHER_HAND}")
+        full = UsageError("enough_references", f"{name!r} has {MAX_REFERENCES} references, which is enough.")
+        passed_over = [*((o.label, mismatch) for o in strangers), *((o.label, full) for o in kept[room:])]
+        return kept[:room], [*passed_over, *refused]
+
+    def _enrolled_templates(self, transaction: Transaction, name: str) -> list[Template]:
+        if self._judge is self._method:
+            return list(cache.of_subject(transaction, self._method, name).values())
+        made = []
+        own = schema.samples.c.subject == name, schema.samples.c.trait == self._trait, references.OWNED
+        for row in transaction.scan(schema.samples, *own):
+            packed = transaction.open(schema.samples, row)
+            if packed is None:
+                raise references.damaged(name)
+            made.append(cache.derive(self._judge, packed))
+        return [Template.from_bytes(template) for template in made if template]
+
+    def _refuse_duplicates(self, transaction: Transaction, name: str, kept: list[Usable], far: float) -> None:
+        """Runs while writing, so that two desks cannot enrol one hand at the same moment."""
+        probes = kept if self._options.further_hand else kept[:_SEARCHED_IMAGES]
+        index = self._indexes.current(transaction, self._methods.get(transaction, self._trait))
+        found, size = index.best([image.template for image in probes], 3, thorough=False)
+        factor = self_check.read(transaction, self._trait).factor
+        for hits in found:
+            others = [hit for hit in hits if hit.subject != name]
+            if other := duplicates.of_newcomer(others, size * len(probes), far, factor):
+                raise AlreadyEnrolled(
+                    f"This is already enrolled as {other!r}. "
+                    f"To enrol it as {name!r} too, allow a duplicate (--allow-duplicate).",
+                )
+
+    def _write(self, transaction: Transaction, name: str, kept: list[Usable], in_bulk: bool) -> None:
+        valid_until, actor = self._options.valid_until, self._options.actor
+        subject = subjects.find(transaction, name)
+        if subject is None:
+            subjects.add(transaction, name, valid_until)
+        # One day for a whole folder must not undo what was decided about one subject.
+        elif not in_bulk and valid_until not in (None, subject["valid_until"]):
+            subjects.set_valid_until(transaction, subject, valid_until, actor)
+        traits.admit(transaction, self._trait)
+        transaction.next_change()
+        events.record(transaction, "enroll", actor, name, trait=self._trait)
+        for image in kept:
+            identity = {"subject": name, "trait": self._trait, "digest": image.digest}
+            template = image.template.to_bytes()
+            references.add(transaction, image.packed, template, made_by(self._method), **identity)
+
+
+def _carried(sources: Sequence[images.ImageLike], pool: Executor | None) -> list[images.ImageLike]:
+    """Those past the limit will be refused unread."""
+    limit = selection.MAX_IMAGES
+    return [*(batch.carry(source, pool) for source in sources[:limit]), *sources[limit:]]
+
+
+def _listed(refused: list[tuple[str, ThenarError]]) -> list[LeftOut]:
+    return [LeftOut(label, error.code, error.message) for label, error in refused]

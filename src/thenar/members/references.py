@@ -1,0 +1,64 @@
+"""A reference is a sample and its template: two rows that come and go together."""
+
+import sqlalchemy as sa
+
+from thenar.errors import Damaged, GalleryError
+from thenar.storage.schema import removals, samples, staged, templates
+from thenar.storage.transaction import Row, Transaction
+
+OWNED = ~sa.exists().where(staged.c.id == samples.c.id)
+"""Every query on samples needs this: the others are on their way in or out, during a restore."""
+
+_OF_SUBJECT = sa.select(samples.c.id, samples.c.trait, samples.c.digest).where(
+    samples.c.subject == sa.bindparam("subject"), OWNED
+)
+_STAGED = sa.select(samples.c.id).where(~OWNED)
+
+
+def of_subject(transaction: Transaction, subject: str) -> list[Row]:
+    """The id, trait and digest of each sample."""
+    return transaction.rows(_OF_SUBJECT, subject=subject)
+
+
+def add(transaction: Transaction, packed: bytes, template: bytes, made_by: str, **identity: str) -> None:
+    """Store a sample under its subject, trait and digest. The caller has counted the change."""
+    for row in transaction.rows(_STAGED.filter_by(**identity)):
+        discard(transaction, row["id"])
+    number = transaction.insert(samples, packed, **identity)
+    transaction.insert(
+        templates, template, id=number, made_by=made_by, change=transaction.changes, **identity
+    )
+
+
+def erase(transaction: Transaction, subject: str) -> None:
+    """Delete a subject's references."""
+    transaction.next_change()
+    drop_templates(transaction, templates.c.subject == subject)
+    for row in transaction.rows(_STAGED.filter_by(subject=subject)):
+        transaction.delete(staged, id=row["id"])
+    transaction.delete(samples, subject=subject)
+
+
+def drop_templates(transaction: Transaction, chosen: sa.ColumnElement[bool]) -> None:
+    """Also leaves word for other processes' indexes. The caller has counted the change."""
+    gone = sa.select(templates.c.id, sa.literal(transaction.changes, sa.BigInteger)).where(chosen)
+    transaction.connection.execute(removals.insert().from_select(["id", "change"], gone))
+    transaction.connection.execute(templates.delete().where(chosen))
+
+
+def discard(transaction: Transaction, sample: int) -> None:
+    """Delete a sample if it is staged."""
+    if transaction.connection.execute(staged.delete().filter_by(id=sample)).rowcount:
+        transaction.delete(samples, id=sample)
+
+
+def none_usable(subject: str) -> GalleryError:
+    return GalleryError(
+        "no_references",
+        f"The gallery's method cannot use any sample of {subject!r}. "
+        "Check who they are, and enrol them again as a further hand (--further-hand).",
+    )
+
+
+def damaged(subject: str) -> Damaged:
+    return Damaged(f"The record of {subject!r} is damaged or was altered. Run `thenar repair`.")

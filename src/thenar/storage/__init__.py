@@ -1,0 +1,1 @@
+"""A gallery's database and key: tables, transactions and sealed rows."""

@@ -1,0 +1,212 @@
+"""Bring a backup into a gallery: all or nothing, while doors keep working.
+
+Samples that the gallery lacks are staged, with their templates. One short transaction then swaps the
+subjects. Those who are in both keep the rows that they have, and notice nothing.
+"""
+
+import contextlib
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
+from typing import TypeAlias
+
+import sqlalchemy as sa
+
+from thenar import registry
+from thenar.errors import Damaged, GalleryError, Unavailable
+from thenar.members import cache, methods, references, self_check, traits
+from thenar.members.live_index import pages
+from thenar.members.self_check import SelfCheck
+from thenar.methods.base import Method
+from thenar.runtime import workers
+from thenar.storage import events, names, schema
+from thenar.storage.schema import samples, templates
+from thenar.storage.store import Store
+from thenar.storage.transaction import PAGE_ROWS, Row, Transaction, identity
+from thenar.upkeep import staging
+from thenar.upkeep.plans import Plan, Planner, Restored
+from thenar.upkeep.saved import Saved
+
+_STAGED_BYTES = 2**22
+"""Small samples share a transaction, up to this size."""
+_EVENTS_PER_STEP = 5000
+_SAMPLES = sa.select(
+    samples.c.id,
+    *(samples.c[name] for name in schema.care(samples).identity),
+    references.OWNED.label("owned"),
+)
+_OWN_RULES = (schema.gallery, schema.methods, schema.self_checks, schema.subjects, samples, schema.log)
+"""Of any other table, the gallery gains the rows that it lacks."""
+
+_Arrival: TypeAlias = tuple[Row, bytes, bytes]
+"""A sample's identity, its packed pixels and its template."""
+
+
+def restore(
+    store: Store, saved: Saved, *, replace: bool, as_saved: bool, dry_run: bool, pool: Executor | None
+) -> Restored:
+    with store.reading() as transaction:
+        planner = Planner(transaction, saved, replace, as_saved)
+        plan = planner.plan(transaction)
+    if dry_run:
+        return plan.report
+    staging.sweep(store)
+    try:
+        _stage(store, saved, plan, pool)
+        _merge_log(store, saved)
+        with store.writing() as transaction:
+            plan = planner.plan(transaction)  # Again: someone may have been erased meanwhile.
+            _swap_samples(transaction, saved, plan)
+            _swap_subjects(transaction, plan)
+            _merge_methods(transaction, saved, plan)
+            _merge_the_rest(transaction, saved, plan)
+            events.record(transaction, "restore", None)
+    finally:
+        with contextlib.suppress(GalleryError):  # The next restore or repair sweeps too.
+            staging.sweep(store)
+            store.database.settle(wipe=True)
+    return plan.report
+
+
+def _stage(store: Store, saved: Saved, plan: Plan, pool: Executor | None) -> None:
+    chosen = {trait: methods.stored(trait, *choice) for trait, choice in plan.methods.items()}
+    made = workers.in_order(functools.partial(_derive, chosen), _lacking(store, saved, plan), pool)
+    for some in _in_handfuls(made):
+        with store.step() as transaction:
+            for row, packed, template in some:
+                _store(transaction, row, packed, template, methods.made_by(_method(chosen, row)))
+
+
+def _lacking(store: Store, saved: Saved, plan: Plan) -> Iterator[tuple[Row, bytes]]:
+    """The samples that the gallery does not have, or not in a sound state."""
+    for table, row, packed in saved.records():
+        if table is samples and row["subject"] in plan.subjects:
+            with store.reading() as transaction:
+                sound = _opens(transaction, samples, row) and _opens(transaction, templates, row)
+            if not sound:
+                yield row, packed
+
+
+def _opens(transaction: Transaction, table: sa.Table, sample: Row) -> bool:
+    own = transaction.row(table.select().filter_by(**sample))
+    return own is not None and transaction.open(table, own) is not None
+
+
+def _method(chosen: Mapping[str, Method], sample: Row) -> Method:
+    return chosen.get(sample["trait"]) or registry.get_method(sample["trait"])
+
+
+def _derive(chosen: Mapping[str, Method], sample: tuple[Row, bytes]) -> _Arrival:
+    row, packed = sample
+    return row, packed, cache.derive(_method(chosen, row), packed)
+
+
+def _in_handfuls(arrivals: Iterator[_Arrival]) -> Iterator[list[_Arrival]]:
+    some, size = [], 0
+    for arrival in arrivals:
+        some.append(arrival)
+        if (size := size + len(arrival[1])) > _STAGED_BYTES or len(some) == PAGE_ROWS:
+            yield some
+            some, size = [], 0
+    yield some
+
+
+def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, made_by: str) -> None:
+    own = transaction.row(_SAMPLES.filter_by(**row))
+    if own is None:
+        staging.add(transaction, row, packed, template, made_by)
+    elif own["owned"]:  # It is damaged. To mend it is right even if the restore then fails.
+        transaction.reseal(samples, own, packed)
+        transaction.delete(templates, id=own["id"])
+        transaction.insert(
+            templates, template, id=own["id"], made_by=made_by, change=transaction.next_change(), **row
+        )
+
+
+def _merge_log(store: Store, saved: Saved) -> None:
+    """The gallery's own events stay. What a failed restore has added is history all the same."""
+    logged = {hash(identity(schema.log, row)) for row, _ in store.scan(schema.log)}
+    lacking = (
+        row
+        for table, row, _ in saved.records()
+        if table is schema.log and hash(identity(table, row)) not in logged
+    )
+    while rows := list(itertools.islice(lacking, _EVENTS_PER_STEP)):
+        with store.step() as transaction:
+            transaction.connection.execute(schema.log.insert(), rows)
+
+
+def _swap_samples(transaction: Transaction, saved: Saved, plan: Plan) -> None:
+    wanted = saved.samples_of(plan.subjects)
+    stored = {identity(samples, row): row for row in transaction.rows(_SAMPLES)}
+    ready = {
+        row["id"]
+        for row in transaction.rows(sa.select(schema.staged.c.id).where(schema.staged.c.made_by.is_not(None)))
+    }
+    if not all(each in stored and (stored[each]["owned"] or stored[each]["id"] in ready) for each in wanted):
+        raise Unavailable("Another restore, a repair or a removal got in the way. Run the restore again.")
+    transaction.next_change()
+    references.drop_templates(transaction, ~sa.exists().where(samples.c.id == templates.c.id))
+    for numbers in pages([row["id"] for each, row in stored.items() if row["owned"] and each not in wanted]):
+        staging.withdraw(transaction, numbers)
+    for numbers in pages([stored[each]["id"] for each in wanted if not stored[each]["owned"]]):
+        staging.publish(transaction, numbers)
+
+
+def _swap_subjects(transaction: Transaction, plan: Plan) -> None:
+    table, arriving = schema.subjects, dict(plan.subjects)
+    for own in transaction.scan(table):
+        row, content = arriving.get(own["name"], ({}, b""))
+        if row and row.items() <= own.items() and transaction.open(table, own) == content:
+            del arriving[own["name"]]
+        else:
+            transaction.delete(table, name=own["name"])
+            transaction.delete(schema.locks, subject=own["name"])
+    rows = [
+        transaction.seal(table, {**row, "folded": names.folded(name)}, content)
+        for name, (row, content) in arriving.items()
+    ]
+    if rows:
+        transaction.connection.execute(table.insert(), rows)
+
+
+def _merge_methods(transaction: Transaction, saved: Saved, plan: Plan) -> None:
+    theirs = {row["trait"]: (row["method"], model) for row, model in saved.tables[schema.methods]}
+    checks = {
+        row["trait"]: SelfCheck.from_bytes(content) for row, content in saved.tables[schema.self_checks]
+    }
+    for trait, choice in plan.methods.items():
+        row = transaction.row(schema.methods.select().filter_by(trait=trait))
+        stays = row is not None and (row["method"], transaction.open(schema.methods, row)) == choice
+        if not stays:
+            traits.choose(transaction, trait, *choice)
+        # A check is about one calibration. Of two that are about this one, the stricter holds.
+        known = [checks[trait]] if trait in checks and theirs.get(trait) == choice else []
+        with contextlib.suppress(Damaged):
+            known += [self_check.read(transaction, trait)] if stays else []
+        strictest = max(known, key=lambda check: check.factor, default=SelfCheck())
+        self_check.write(transaction, trait, strictest, strictest.factor)
+    for row in saved.rows(schema.methods):
+        traits.set_arrival(transaction, row["trait"], row["arrival"])
+
+
+def _merge_the_rest(transaction: Transaction, saved: Saved, plan: Plan) -> None:
+    for table in set(saved.tables) - set(_OWN_RULES):
+        held = {identity(table, row) for row in transaction.scan(table)}
+        for row, content in saved.tables[table]:
+            if identity(table, row) not in held:
+                transaction.insert(table, content, **row)
+    revoked = {row["id"] for row in saved.rows(schema.api_keys) if row["revoked"]}
+    for own in transaction.scan(schema.api_keys):
+        if own["id"] in revoked:
+            transaction.reseal(schema.api_keys, own, revoked=1)
+    # Whoever has come back is no longer erased.
+    enrolled = {names.digest(name): row["enrolled"] for name, (row, _) in plan.subjects.items()}
+    for erasure in transaction.scan(schema.erasures):
+        if erasure["time"] >= enrolled.get(erasure["digest"], math.inf):
+            transaction.delete(schema.erasures, **erasure)
+    if plan.into_empty:
+        for settings in saved.rows(schema.gallery):
+            transaction.connection.execute(schema.gallery.update(), settings)

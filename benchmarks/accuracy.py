@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, error_curve, turned
-from thenar import batch, datasets, images, score_matrix, templates
+from thenar import images, score_matrix, templates
 from thenar.anatomy.feet import find_feet
+from thenar.comparing import batch
+from thenar.inputs import datasets
 from thenar.methods.default import Default
 from thenar.methods.templates import Template
 from thenar.scoring.decision import threshold

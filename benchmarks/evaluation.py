@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.harness import Figure
-from thenar import datasets, evaluation
+from thenar import evaluation
+from thenar.inputs import datasets
 
 GRID = ("k-one", "k-one-ideal", "k-six")
 _PEAK_MEMORY = (

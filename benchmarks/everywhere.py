@@ -22,7 +22,8 @@ import httpx
 import thenar
 from benchmarks.harness import Figure
 from benchmarks.service import serving
-from thenar import registry, synthetic
+from thenar import synthetic
+from thenar.comparing import registry
 
 DPI = {
     "vein": {"small": 60, "large": 250},

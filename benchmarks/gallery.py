@@ -13,8 +13,10 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Figure, seconds
-from thenar import batch, datasets, images, registry
+from thenar import images
+from thenar.comparing import batch, registry
 from thenar.gallery import Gallery
+from thenar.inputs import datasets
 from thenar.members import packing, references, subjects, traits
 from thenar.members.methods import made_by
 from thenar.methods.templates import Template

@@ -10,8 +10,9 @@ from pathlib import Path
 import cv2
 
 from benchmarks.harness import Figure, seconds
-from thenar import datasets, images
-from thenar.registry import get_method
+from thenar import images
+from thenar.comparing.registry import get_method
+from thenar.inputs import datasets
 
 HERE = Path(__file__).parent
 BOB = HERE / ".venv-bob"

@@ -10,12 +10,12 @@ from PIL import Image
 
 from benchmarks.harness import Figure, error_curve, seconds, turned
 from thenar import images
+from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
 from thenar.evaluation.metrics import Curve
 from thenar.images import Floats, Sample
 from thenar.methods.base import Method, Scores
 from thenar.methods.templates import Template
-from thenar.registry import get_method
 
 Chance = np.random.Generator
 

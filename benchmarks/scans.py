@@ -9,13 +9,14 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.harness import Figure, seconds
-from thenar import Gallery, datasets, images, synthetic
-from thenar.registry import get_method
+from thenar import Gallery, images, synthetic
+from thenar.comparing.registry import get_method
+from thenar.inputs import datasets
 
 A4_AT_500_DPI = (4250, 5850)
 # The high-water mark that `resource` reports would include this process's, which a child inherits.
-PEAK = """import sys, thenar.images, thenar.registry
-thenar.registry.get_method(sys.argv[1]).extract(thenar.images.load(sys.argv[2]))
+PEAK = """import sys, thenar.images, thenar.comparing.registry
+thenar.comparing.registry.get_method(sys.argv[1]).extract(thenar.images.load(sys.argv[2]))
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
 
 

@@ -11,9 +11,11 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Figure, seconds
-from thenar import batch, datasets, images
+from thenar import images
+from thenar.comparing import batch
 from thenar.cues.lines.settings import HEADER
 from thenar.cues.short import PIECE_WORDS
+from thenar.inputs import datasets
 from thenar.methods import codes
 from thenar.methods.default import Default
 from thenar.methods.evidence.lines import Lines

@@ -18,9 +18,9 @@ import httpx
 import psutil
 
 from benchmarks.harness import Figure
-from thenar import datasets
 from thenar.errors import ThenarError
 from thenar.gallery import Gallery
+from thenar.inputs import datasets
 from thenar.runtime import workers
 
 CLIENTS = 32

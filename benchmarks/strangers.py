@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.accuracy import SETS
 from benchmarks.harness import Figure
-from thenar import datasets, images, score_matrix, templates
+from thenar import images, score_matrix, templates
+from thenar.inputs import datasets
 from thenar.methods.templates import Template
 
 MOST_IMAGES = 140

@@ -16,7 +16,8 @@ import pytest
 from numba.extending import is_jitted
 
 import thenar
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
+from thenar.comparing import registry
 from thenar.evaluation.protocols import classifiers
 from thenar.search.scan import ShortCodes
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from thenar import batch, datasets
+from thenar.comparing import batch
+from thenar.inputs import datasets
 from thenar.methods.default import Default
 from thenar.methods.templates import Template
 from thenar.scoring.calibration import Calibration

@@ -6,7 +6,7 @@ from thenar.errors import GalleryError, ThenarError, UnusableImage, UsageError
 from thenar.runtime import lazy
 
 if TYPE_CHECKING:
-    from thenar.comparison import compare
+    from thenar.comparing.comparison import compare
     from thenar.evaluation import (
         evaluate,
         evaluate_matrix,
@@ -42,7 +42,7 @@ _HOMES = {
     "Model": "methods.templates",
     "Sample": "images",
     "Template": "methods.templates",
-    "compare": "comparison",
+    "compare": "comparing.comparison",
     **dict.fromkeys(
         ("evaluate", "evaluate_matrix", "score_matrix", "templates", "write_figures", "write_report"),
         "evaluation",

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thenar import synthetic
+from thenar.comparing.inspection import Band
+from thenar.comparing.registry import get_method
 from thenar.gallery import Gallery
 from thenar.images import load
-from thenar.inspection import Band
-from thenar.registry import get_method
 
 TRAITS = {"vein": "Veins in near-infrared", "hand": "Hands on a scanner", "foot": "Soles on a scanner"}
 MEMBERS = (1, 2, 3, 4)

@@ -2,10 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from thenar import capture, synthetic
+from thenar import synthetic
 from thenar.cli import main
 from thenar.errors import ThenarError
 from thenar.images import load
+from thenar.inputs import capture
 
 
 def film(path, frames):

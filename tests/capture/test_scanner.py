@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenar import capture
 from thenar.cli import main
 from thenar.errors import ThenarError
 from thenar.images import load
+from thenar.inputs import capture
 
 GLASS = 40  # mm
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from thenar import comparison
 from thenar.cli import main
+from thenar.comparing import comparison
 
 THENAR = [sys.executable, "-m", "thenar"]
 

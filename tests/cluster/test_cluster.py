@@ -14,7 +14,8 @@ import httpx
 import pytest
 
 import thenar
-from thenar import batch, cli, images, registry, synthetic
+from thenar import cli, images, synthetic
+from thenar.comparing import batch, registry
 from thenar.errors import ClusterError, GalleryError, ThenarError
 from thenar.gallery import Gallery
 from thenar.runtime import cluster

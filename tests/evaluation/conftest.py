@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from thenar.datasets import Entry
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
+from thenar.inputs.datasets import Entry
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenar import datasets
-from thenar.datasets import Entry
 from thenar.errors import UsageError
+from thenar.inputs import datasets
+from thenar.inputs.datasets import Entry
 
 CLEAN = "path,subject,person,visit,role\na/1.png,ä-l,ä,1,reference\na/2.png,ä-l,ä,2,probe\n"
 

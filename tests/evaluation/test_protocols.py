@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from pyeer import cmc_stats
 
-from thenar.datasets import Entry
 from thenar.errors import UsageError
 from thenar.evaluation import protocols
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.protocols import classifiers
 from thenar.evaluation.protocols.base import Options
+from thenar.inputs.datasets import Entry
 
 OPTIONS = Options(None, (1, 3), 2)
 UNEVEN = [6, 6, 5, 6, 1, 6, 6, 4, 6, 6, 2, 6, 6, 6, 3, 6, 6]

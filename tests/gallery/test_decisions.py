@@ -9,10 +9,11 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 
-from thenar import comparison, images, search
+from thenar import images, search
 from thenar.access.callers import Caller
 from thenar.access.deadlines import Deadline
 from thenar.access.requests import Request
+from thenar.comparing import comparison
 from thenar.errors import UnusableImage
 
 BLANK = np.full((256, 256), 128, np.uint8)

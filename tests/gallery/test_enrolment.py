@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
+from thenar.comparing import registry
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.members import duplicates, enrolment, packing, selection
 from thenar.members.live_index import Hit

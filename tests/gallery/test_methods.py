@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from thenar import UnusableImage, comparison
+from thenar import UnusableImage
+from thenar.comparing import comparison
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,9 @@ import pytest
 from PIL import ExifTags, Image
 
 import thenar
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
 from thenar.cli import main
+from thenar.comparing import registry
 
 TURN = ExifTags.Base.Orientation
 UNDO = dict(enumerate([None, *map(Image.Transpose, (0, 3, 1, 5, 2, 6, 4))], 1))

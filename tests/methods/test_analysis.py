@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from thenar import images, inspection, registry, synthetic
+from thenar import images, synthetic
+from thenar.comparing import inspection, registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.methods.evidence.geometry import Geometry
 from thenar.methods.recipes import RECIPES

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
+from thenar.comparing import registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.methods.templates import Model, Template
 

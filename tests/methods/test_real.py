@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import thenar
-from thenar import datasets
+from thenar.inputs import datasets
 
 
 @pytest.mark.parametrize(

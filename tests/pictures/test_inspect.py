@@ -5,13 +5,14 @@ import cv2
 import numpy as np
 import pytest
 
-from thenar import inspection, synthetic
+from thenar import synthetic
 from thenar.cli import main
+from thenar.comparing import inspection
+from thenar.comparing.registry import TRAITS, get_method
 from thenar.errors import UnusableImage
 from thenar.images import load
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
-from thenar.registry import TRAITS, get_method
 from thenar.scoring.calibration import Calibration
 
 GREEN = (0, 255, 0)

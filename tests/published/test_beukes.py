@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from thenar import synthetic
+from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
 from thenar.images import Sample
 from thenar.published.beukes import region, veins
 from thenar.published.beukes.methods import OUR_REGION
 from thenar.published.binary import NotFound
-from thenar.registry import get_method
 
 
 def shot(trait, person, number=0, **options):

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from thenar import synthetic
+from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample
 from thenar.methods.templates import Model, Template
 from thenar.published.wild import hands
 from thenar.published.wild.limb import OUR_LANDMARKS
-from thenar.registry import get_method
 
 MATCHERS = ["silhouette", "shape", "lengths", "block-variance", "eigen"]
 PEOPLE = 4

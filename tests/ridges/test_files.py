@@ -12,10 +12,10 @@ from PIL import Image
 
 from thenar import images, synthetic
 from thenar.cli import main
+from thenar.comparing.registry import get_method
 from thenar.cues import ridges
 from thenar.cues.ridges import exchange, formats, layouts
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.registry import get_method
 
 rows = st.lists(
     st.tuples(

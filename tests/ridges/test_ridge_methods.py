@@ -10,8 +10,8 @@ import pytest
 from thenar import images, synthetic
 from thenar.anatomy.body import FINGERS
 from thenar.anatomy.hands import find_hand
+from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
-from thenar.registry import get_method
 
 ACCEPTED = {"ridges": 4, "nbis": 30}
 

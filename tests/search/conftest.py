@@ -2,7 +2,8 @@ import functools
 
 import pytest
 
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
+from thenar.comparing import registry
 
 
 @pytest.fixture(scope="session")

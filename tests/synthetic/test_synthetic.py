@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from thenar import synthetic
+from thenar.comparing.registry import TRAITS
 from thenar.errors import UsageError
 from thenar.images import load
-from thenar.registry import TRAITS
 
 
 def grey(shot):

@@ -2,7 +2,6 @@
 
 import contextlib
 
-from thenar import comparison
 from thenar.access import matching, recording, rules, screening
 from thenar.access.answers import Decision
 from thenar.access.deadlines import Deadline
@@ -10,6 +9,7 @@ from thenar.access.limits import Limits
 from thenar.access.matching import Match
 from thenar.access.requests import Request
 from thenar.access.screening import Probes
+from thenar.comparing import comparison
 from thenar.errors import Slowed
 from thenar.members import cache
 from thenar.members.live_index import Indexes

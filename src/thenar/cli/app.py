@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from thenar.comparing.registry import METHODS, TRAITS, get_method
 from thenar.errors import UnusableImage, UsageError
-from thenar.registry import METHODS, TRAITS, get_method
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -51,7 +51,7 @@ def capture(
 
     from PIL import Image
 
-    from thenar.capture import photograph, scan
+    from thenar.inputs.capture import photograph, scan
 
     if scanner:
         sample = scan(trait, device, dpi)

@@ -28,7 +28,7 @@ from thenar.cli.app import (
 from thenar.scoring.decision import DEFAULT_FAR
 
 if TYPE_CHECKING:
-    from thenar.comparison import Comparison
+    from thenar.comparing.comparison import Comparison
     from thenar.gallery import Decision
 
 _PANEL = "Recognise"
@@ -48,7 +48,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether two images show the same hand, foot or finger."""
-    from thenar import comparison
+    from thenar.comparing import comparison
 
     reference, probe = read_images([a, b])
     result = comparison.compare(

@@ -30,8 +30,8 @@ from thenar.cli.app import (
     report,
     table,
 )
+from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
-from thenar.registry import get_method
 from thenar.workers import executor
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def enroll(
     as_json: JsonOption = False,
 ) -> None:
     """Enrol a subject, add images to one, or enrol a whole folder."""
-    from thenar import datasets
+    from thenar.inputs import datasets
 
     if (folder and name is not None) or not (folder or images):
         raise UsageError("usage", "Give either a NAME and at least one IMAGE, or --from FOLDER.")

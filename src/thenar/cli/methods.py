@@ -23,8 +23,8 @@ from thenar.cli.app import (
     read_model,
     report,
 )
+from thenar.comparing.registry import DEFAULT, get_method
 from thenar.errors import UsageError
-from thenar.registry import DEFAULT, get_method
 from thenar.workers import executor
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a method to labelled images, for the gallery to decide with or into a file."""
-    from thenar import datasets
+    from thenar.inputs import datasets
     from thenar.members import calibrating
 
     if out:

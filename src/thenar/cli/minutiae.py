@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thenar.cli.app import DpiOption, FarOption, JsonOption, Status, app, example, note, read_images, report
+from thenar.comparing.registry import get_method
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.registry import get_method
 from thenar.scoring.decision import DEFAULT_FAR
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether two minutiae files or images show the same finger, in any of a record's views."""
-    from thenar import comparison
+    from thenar.comparing import comparison
     from thenar.cues import ridges
     from thenar.cues.ridges import exchange
     from thenar.scoring import decision

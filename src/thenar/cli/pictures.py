@@ -22,8 +22,8 @@ from thenar.cli.app import (
     report,
     table,
 )
+from thenar.comparing.registry import get_method
 from thenar.errors import UsageError
-from thenar.registry import get_method
 
 _PANEL = "See it work"
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
@@ -52,7 +52,7 @@ def inspect(
     if out.exists() and any(name != "-" and out.samefile(name) for name in names):
         raise UsageError("usage", f"The picture would overwrite the image {out}. Give --out another name.")
 
-    from thenar import inspection
+    from thenar.comparing import inspection
 
     matcher = get_method(trait, method, read_model(model))
     seen = inspection.inspect(matcher, read_images(names), dpi)
@@ -72,7 +72,7 @@ def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) 
         "Generating people and enrolling them. The first run also compiles the matcher, which takes a while."
     )
 
-    from thenar import inspection
+    from thenar.comparing import inspection
     from thenar.demo import TRAITS, demonstrate
 
     shown = [demonstrate(trait) for trait in progress(TRAITS, len(TRAITS), "Matching")]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar import registry
 from thenar.cli.app import (
     DpiOption,
     JsonOption,
@@ -21,6 +20,7 @@ from thenar.cli.app import (
     read_model,
     report,
 )
+from thenar.comparing import registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.workers import executor
 
@@ -44,8 +44,9 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Compare every reference with every probe. Higher is more alike; an unusable image has no scores."""
-    from thenar import batch, datasets
+    from thenar.comparing import batch
     from thenar.evaluation import files, matching
+    from thenar.inputs import datasets
 
     _spare_inputs(out, [model])
     matcher = registry.get_method(trait, method, read_model(model))
@@ -179,7 +180,7 @@ def evaluate(
 
 
 def _spare_inputs(out: Path | None, inputs: list[Path | None]) -> None:
-    from thenar.datasets import may_be_data
+    from thenar.inputs.datasets import may_be_data
 
     if out and out.is_file():
         is_input = any(path and path.exists() and path.samefile(out) for path in inputs)

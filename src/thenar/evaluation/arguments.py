@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from thenar import datasets, registry
+from thenar.comparing import registry
 from thenar.errors import UsageError
 from thenar.evaluation import arrays, matching
 from thenar.evaluation.labels import Labels
 from thenar.images import ImageLike
+from thenar.inputs import datasets
 
 _KINDS: dict[str, tuple[Any, str]] = {
     "trait": (str, "a name"),

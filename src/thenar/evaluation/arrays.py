@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thenar import datasets
 from thenar.errors import UsageError
 from thenar.evaluation import files
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matrix import Matrix
 from thenar.evaluation.metrics import REFUSED
+from thenar.inputs import datasets
 from thenar.methods.base import Scores
 
 LabelsLike: TypeAlias = Iterable[Any] | Mapping[str, Iterable[Any]]

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from thenar import images
-from thenar.datasets import Entry
 from thenar.errors import UsageError
 from thenar.evaluation import visits
 from thenar.evaluation.intervals import Indices, Resampling
+from thenar.inputs.datasets import Entry
 
 
 class Labels:

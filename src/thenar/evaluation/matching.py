@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from thenar import batch, registry
+from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import ImageLike, Sample
 from thenar.methods.base import Method, Scores

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from thenar import batch
 from thenar.anatomy.body import FINGERS
+from thenar.comparing import batch
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels

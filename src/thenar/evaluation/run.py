@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thenar import batch, datasets, registry
+from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.evaluation import arguments, arrays, files, matching
 from thenar.evaluation import protocols as known
@@ -22,6 +22,7 @@ from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
 from thenar.images import ImageLike
+from thenar.inputs import datasets
 from thenar.methods.base import Method
 
 _CHANCE_EER = 0.4

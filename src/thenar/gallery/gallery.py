@@ -9,7 +9,6 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from thenar import datasets, registry
 from thenar.access import recording
 from thenar.access.answers import Decision
 from thenar.access.callers import KEYHOLDER, Caller
@@ -17,8 +16,10 @@ from thenar.access.deadlines import DECISION_SECONDS
 from thenar.access.limits import Limits
 from thenar.access.pipeline import Pipeline
 from thenar.access.requests import Request
+from thenar.comparing import registry
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike
+from thenar.inputs import datasets
 from thenar.members import cache, calibrating, cohort, duplicates, subjects, traits
 from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
 from thenar.members.enrolment import Enroller, Enrolment, Options

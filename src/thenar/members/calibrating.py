@@ -5,9 +5,9 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from thenar import batch, registry
-from thenar.datasets import Entry
+from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage
+from thenar.inputs.datasets import Entry
 from thenar.methods.templates import Model
 from thenar.scoring.calibration import check_enough_people
 from thenar.storage.store import logger

@@ -6,7 +6,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from datetime import date
 
-from thenar import batch, images, registry
+from thenar import images
+from thenar.comparing import batch, registry
 from thenar.errors import (
     AlreadyEnrolled,
     Damaged,

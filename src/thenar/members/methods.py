@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from thenar import registry
+from thenar.comparing import registry
 from thenar.members import traits
 from thenar.methods.base import Method
 from thenar.methods.templates import Model

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from thenar import batch, images
+from thenar import images
+from thenar.comparing import batch
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.members import packing
 from thenar.methods.base import Method

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from thenar import registry
+from thenar.comparing import registry
 from thenar.errors import Damaged, UsageError
 from thenar.storage.schema import methods, templates
 from thenar.storage.transaction import Row, Transaction

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
 from thenar.access.answers import Reason
+from thenar.comparing.registry import TRAITS
 from thenar.gallery import ROLES, ApiKey, Candidate, Event, Subject
 from thenar.members.enrolment import LeftOut
-from thenar.registry import TRAITS
 from thenar.scoring.decision import LOOSEST_FAR
 from thenar.server.limits import MAX_IMAGES
 from thenar.storage.names import MAX_LENGTH

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
-from thenar import images, registry, synthetic
+from thenar import images, synthetic
 from thenar.access.deadlines import DECISION_SECONDS
+from thenar.comparing import registry
 from thenar.gallery import Gallery
 from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold

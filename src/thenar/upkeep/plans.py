@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from thenar import registry
+from thenar.comparing import registry
 from thenar.errors import GalleryError
 from thenar.members import subjects
 from thenar.storage import names, schema

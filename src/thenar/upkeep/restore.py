@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import sqlalchemy as sa
 
-from thenar import registry
+from thenar.comparing import registry
 from thenar.errors import Damaged, GalleryError, Unavailable
 from thenar.members import cache, methods, references, self_check, traits
 from thenar.members.live_index import pages

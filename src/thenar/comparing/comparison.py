@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from thenar import images, registry
+from thenar import images
+from thenar.comparing import registry
 from thenar.errors import UnusableImage
 from thenar.methods.base import Method
 from thenar.methods.templates import Model, Template

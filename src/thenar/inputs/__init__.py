@@ -1,0 +1,1 @@
+"""Where images come from: labelled folders, scanners and cameras."""

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench calibration
+.PHONY: demo test bench finder calibration
 
 demo: .venv/.base
 	$(BIN)/thenar demo
@@ -19,6 +19,9 @@ bench: .venv/.bench
 calibration: .venv/.base
 	$(BIN)/python -m training.calibration $(DATA) $(TRAITS)
 
+finder: .venv/.train
+	$(BIN)/python -m training.finder
+
 # A failure must not leave an environment that the next try would take for good.
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Thenar needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.13")'
@@ -28,6 +31,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.dev .venv/.bench .venv/.train: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -1,8 +1,14 @@
 """What every benchmark shares: timing, error rates, turned copies, and a way to report."""
 
+import json
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -30,6 +36,20 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def run_peer(name: str, packages: list[str], *arguments: object) -> Any:
+    """What `peers/NAME.py` prints, run on one thread in an environment of its own."""
+    here = Path(__file__).parent
+    environment = here / f".venv-{name}"
+    python = environment / "bin" / "python"
+    if not (environment / ".installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        (environment / ".installed").touch()
+    command = [python, "-W", "ignore", here / "peers" / f"{name}.py", *map(str, arguments)]
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return json.loads(subprocess.run(command, env=one_thread, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def error_curve(scores: np.ndarray, same: np.ndarray) -> Curve:

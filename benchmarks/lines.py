@@ -1,27 +1,22 @@
 """The line engine beside bob.bio.vein, on one core."""
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 
-from benchmarks.harness import Figure, seconds
+from benchmarks.harness import Figure, run_peer, seconds
 from thenar import images
 from thenar.comparing.registry import get_method
 from thenar.inputs import datasets
 
-HERE = Path(__file__).parent
-BOB = HERE / ".venv-bob"
+BOB = ["bob.bio.vein==5.0.1", "scikit-learn==1.5.*", "setuptools<80"]
 
 
 def run(data: Path) -> Iterator[Figure]:
     cv2.setNumThreads(1)
-    peer_extraction, peer_comparison = _bob(
-        [entry.path for entry in datasets.read(data / "vein-crops")[::40]]
+    peer_extraction, peer_comparison = run_peer(
+        "bob_vein", BOB, *(entry.path for entry in datasets.read(data / "vein-crops")[::40])
     )
     yield Figure("bob.bio.vein: extraction", 1000 * peer_extraction, "ms")
     yield Figure("bob.bio.vein: comparisons", 1 / peer_comparison, "/s")
@@ -47,15 +42,3 @@ def _ours(trait: str, paths: list[Path]) -> tuple[float, float]:
         seconds(lambda: [method.extract(sample) for sample in samples], 3) / len(samples),
         seconds(lambda: method.compare(references, probes)) / len(references) / len(probes),
     )
-
-
-def _bob(paths: list[Path]) -> list[float]:
-    python = BOB / "bin" / "python"
-    if not (BOB / ".installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", BOB], check=True)
-        wanted = ["bob.bio.vein==5.0.1", "scikit-learn==1.5.*", "setuptools<80"]
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
-        (BOB / ".installed").touch()
-    command = [python, "-W", "ignore", HERE / "peers" / "bob_vein.py", *paths]
-    one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    return json.loads(subprocess.run(command, env=one_core, stdout=subprocess.PIPE, check=True).stdout)

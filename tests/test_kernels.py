@@ -75,6 +75,7 @@ def work(pictures):
         codes = ShortCodes(len(code))
         codes.put(0, code)
         codes.add_closeness(method.queries(templates[1])[key], np.zeros(1, np.float32))
+    synthetic.capture("hand", 0, view="webcam", dpi=10)
     classifiers.ranked(np.arange(12.0).reshape(3, 4), np.array([0, 2]), np.array([1, 3]))
 
 

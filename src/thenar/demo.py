@@ -10,11 +10,30 @@ from thenar.comparing.registry import get_method
 from thenar.gallery import Gallery
 from thenar.images import load
 
-TRAITS = {"vein": "Veins in near-infrared", "hand": "Hands on a scanner", "foot": "Soles on a scanner"}
 MEMBERS = (1, 2, 3, 4)
 RETURNING, UNNAMED, STRANGER = 1, 3, 5
 TONES = {1: 0.1, 2: 0.3, 3: 0.8, 4: 0.6, STRANGER: 0.4}
-DPI = 100
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    trait: str
+    view: synthetic.View = "open"
+    dpi: float | None = 100
+
+    def capture(self, person: int, shot: int = 0, angle: float | None = None) -> synthetic.Capture:
+        return synthetic.capture(
+            self.trait, person, shot, view=self.view, dpi=self.dpi, tone=TONES[person], angle=angle
+        )
+
+
+SCENES = (
+    Scene("Hands held up to a webcam", "hand", "webcam", dpi=None),
+    Scene("Veins in near-infrared", "vein"),
+    Scene("Hands on a scanner", "hand"),
+    Scene("Soles on a scanner", "foot"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,12 +45,11 @@ class Trial:
     answer: str
 
 
-def demonstrate(trait: str) -> tuple[Band, list[Trial]]:
+def demonstrate(scene: Scene) -> tuple[Band, list[Trial]]:
     """Enrol the members from one image each, then try a member, an impostor and someone who gives no name."""
-    enrolled = {person: synthetic.capture(trait, person, dpi=DPI, tone=TONES[person]) for person in MEMBERS}
+    trait, enrolled = scene.trait, {person: scene.capture(person) for person in MEMBERS}
     member, impostor, unnamed = (
-        synthetic.capture(trait, person, shot=1, dpi=DPI, tone=TONES[person], angle=angle)
-        for person, angle in ((RETURNING, 18), (STRANGER, -4), (UNNAMED, -15))
+        scene.capture(person, 1, angle) for person, angle in ((RETURNING, 18), (STRANGER, -4), (UNNAMED, -15))
     )
     claim = _name(RETURNING)
     with (
@@ -59,7 +77,7 @@ def demonstrate(trait: str) -> tuple[Band, list[Trial]]:
         (f"{trial.question}\n{trial.answer} ({trial.score:.1f})", shot.pixels)
         for trial, shot in zip(trials, (member, impostor, unnamed), strict=True)
     ]
-    return Band(TRAITS[trait], pictures=pictures), trials
+    return Band(scene.title, pictures=pictures), trials
 
 
 def _name(person: int) -> str:

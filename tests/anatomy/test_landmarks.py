@@ -104,10 +104,8 @@ def test_the_vein_region_hangs_from_the_valleys(view, background):
     hand = find_vein_hand(Sample(shot.pixels))
     region, span = hand.regions["veins"], np.linalg.norm(shot.valleys[3] - shot.valleys[1])
     assert hand.side is None
-    assert region.width == region.height == pytest.approx(1.4 * span, rel=0.06)
-    assert (
-        np.linalg.norm(region.centre + 0.92 * span * region.up - shot.valleys[1:].mean(axis=0)) < 0.1 * span
-    )
+    assert region.width == region.height == pytest.approx(1.5 * span, rel=0.06)
+    assert np.linalg.norm(region.centre + 1.0 * span * region.up - shot.valleys[1:].mean(axis=0)) < 0.1 * span
 
 
 @pytest.mark.parametrize("view", ["open", "fist"])

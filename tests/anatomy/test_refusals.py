@@ -84,9 +84,9 @@ def test_each_fault_lowers_quality_and_then_is_named(trait):
     )
 
 
-def test_a_hand_without_its_fingertips_is_cut_off():
+def test_a_hand_without_half_its_palm_is_cut_off():
     shot = capture("hand", 0, angle=0)
-    assert code("hand", shot.pixels[round(shot.tips[4, 1]) + 15 :]) == "cut_off"
+    assert code("hand", shot.pixels[: round(shot.valleys[2, 1]) + 130]) == "cut_off"
 
 
 def test_a_foot_without_its_heel_is_cut_off():

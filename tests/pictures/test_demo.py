@@ -17,7 +17,7 @@ def test_the_demo_decides_rightly_and_leaves_only_its_picture(tmp_path, private_
     trials = json.loads(capsys.readouterr().out)["trials"]
     assert [(trial["trait"], trial["answer"]) for trial in trials] == [
         (trait, answer)
-        for trait in ("vein", "hand", "foot")
+        for trait in ("hand", "vein", "hand", "foot")
         for answer in ("accepted", "rejected", "identified as member-3")
     ]
     assert [path.name for path in tmp_path.iterdir()] == ["thenar-demo.png"]

@@ -42,7 +42,7 @@ class Body:
     """Sample pixels per mask pixel."""
     outline: Points
     tips: Points
-    """From the thumb or big toe outwards: five, or none where they are not in view."""
+    """From the thumb or big toe outwards: five, which may lie beyond the image. A fist has none."""
     valleys: Points
     """The four gaps between them, in the same order, or none."""
     regions: Mapping[str, Region]
@@ -52,3 +52,5 @@ class Body:
     """What the sample claims."""
     toe_type: ToeType | None = None
     """For a foot: whether the big toe is longer than the second, shorter, or level with it."""
+    alone: bool = True
+    """False if the image also shows another hand, which may be someone else's."""

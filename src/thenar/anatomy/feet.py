@@ -1,15 +1,16 @@
 """Find one sole or two in a scan."""
 
 from thenar.anatomy.body import Body, Region, ToeType
-from thenar.anatomy.fingers import open_hand, palms
+from thenar.anatomy.finder.network import Pyramid
+from thenar.anatomy.finder.search import SETTINGS, survey
 from thenar.anatomy.masks import View, silhouettes, view_of
 from thenar.anatomy.outlines import right_of
-from thenar.anatomy.quality import Limits, not_found, rate, refusal
+from thenar.anatomy.quality import Bounds, not_found, rate, refusal
 from thenar.anatomy.soles import SOLE_EDGE_LEVEL, Sole, soles
 from thenar.errors import UnusableImage
 from thenar.images import Sample
 
-LIMITS = Limits(pixels=(45, 200))
+BOUNDS = Bounds(pixels=(45, 200))
 SOLE_WIDTH = 0.42
 """As a share of the length, which changes less under load than the foot's own width."""
 LEVEL_TOES = 0.01
@@ -20,12 +21,22 @@ def find_feet(sample: Sample) -> list[Body]:
     """One or two feet, the right first, with the regions "sole" and "ball". One usable foot is enough."""
     view = view_of(sample)
     for silhouette in silhouettes(view, SOLE_EDGE_LEVEL):
-        found = soles(view, silhouette)
-        if len(found) < 2 and any(open_hand(palm) for palm in palms(view, silhouette)):
-            raise refusal("wrong_trait", "foot")
-        if found:
-            return _usable(view, found)
-    raise not_found(view, "foot")
+        if found := soles(view, silhouette):
+            break
+    else:
+        found = []
+    if len(found) < 2 and not any(sole.is_certain for sole in found) and _shows_an_open_hand(sample):
+        raise refusal("wrong_trait", "foot")
+    if not found:
+        raise not_found(view, "foot")
+    return _usable(view, found)
+
+
+def _shows_an_open_hand(sample: Sample) -> bool:
+    scene = survey(Pyramid(sample))
+    return any(
+        best.certainty >= max(SETTINGS.sure, scene.foot) and not best.aim.fist for best, *_ in scene.hands
+    )
 
 
 def _usable(view: View, found: list[Sole]) -> list[Body]:
@@ -60,7 +71,7 @@ def _body(view: View, sole: Sole) -> Body:
         tips=view.to_sample(sole.tips),
         valleys=view.to_sample(sole.valleys),
         regions=regions,
-        quality=rate(view, sole.outline, middle, "foot", LIMITS),
+        quality=rate(view, sole.outline, middle, "foot", BOUNDS),
         dpi=view.dpi,
         toe_type=_toe_type(sole),
     )

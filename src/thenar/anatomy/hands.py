@@ -1,136 +1,80 @@
 """Find a hand in a scan or photo of its palm side."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from thenar.anatomy.body import FINGERS, Body, Points, Region
-from thenar.anatomy.fingers import (
-    Finger,
-    OpenHand,
-    Palm,
-    hand_with_tucked_thumb,
-    is_fingertip,
-    open_hand,
-    palms,
-)
-from thenar.anatomy.masks import View, hull_of, part_at, rim, silhouettes, view_of
-from thenar.anatomy.outlines import (
-    behind,
-    length,
-    lengths,
-    on_frame,
-    outline_of,
-    right_of,
-    unit,
-    widest_discs,
-)
-from thenar.anatomy.quality import Limits, not_found, rate, refusal
-from thenar.anatomy.soles import SOLE_EDGE_LEVEL, soles
-from thenar.errors import UnusableImage
-from thenar.images import Mask, Sample
+from thenar.anatomy.finder.network import Pyramid
+from thenar.anatomy.finder.search import Sighting, survey
+from thenar.anatomy.outlines import length, lengths, unit
+from thenar.anatomy.quality import Bounds, refusal
+from thenar.anatomy.sighted import body_of, from_thumb, readings
+from thenar.images import Sample
 
-LIMITS = Limits(pixels=(40, 160))
+BOUNDS = Bounds(pixels=(40, 160))
+SURE_OF_SIDE = 0.98
+"""With a lower chance than this, the hand is read as a left and as a right one."""
+SHARP_TIP = 0.6
+"""A digit whose tip is less sharp than this is hidden or bent, and is left out."""
 
-# In spans: the distance between the index-middle and ring-little valleys, about 45 mm.
-PALM_SIDE = 1.4
-PALM_DROP = 0.92
-"""From those valleys to the palm region's centre."""
-WRIST_DROP = 2.25
-FINGER_LENGTH = 1.53
-PALM_RADIUS = 0.93
-THUMB_LENGTH = 1.35
-"""The thumb's valley slides as it opens, so its region has a fixed length from the tip."""
+# In millimetres of a usual hand.
+DIGIT_WIDTHS = (24.0, 20.5, 20.5, 19.5, 17.5)
+"""Of their regions, which are a tenth wider than the digits."""
+THUMB_LENGTH = 60.0
+"""The thumb's base is vague, so its region has a fixed length from the tip."""
+SHORTEST_DIGIT = 35.0
+TIP_LENGTH = 28.0
+TIP_REACH = 6.0
+"""How far from the network's fingertip the outline is searched for the real one."""
+TIP_CAP = 1.5
 
-TIP_LENGTH = 0.36
-"""The last phalanx, as a share of the middle finger."""
-FINGER_MARGIN = 1.1
+
+def read_hand(sample: Sample, stored: bool = False) -> list[Body]:
+    """Each way to read the image, the likeliest first.
+
+    Each has the region "palm", and for every digit in view one of `FINGERS` and one such as "thumb-tip".
+    """
+    scene = survey(Pyramid(sample))
+    return readings(scene, lambda sighting: _sides(scene.pyramid, sighting, stored), stored)
 
 
 def find_hand(sample: Sample) -> Body:
-    """The hand with its regions: "palm", each of `FINGERS`, and "thumb-tip" to "little-tip"."""
-    view = view_of(sample)
-    for silhouette in silhouettes(view):
-        tried = []
-        for palm in palms(view, silhouette):
-            if hand := open_hand(palm):
-                return _body(view, silhouette, hand)
-            tried.append(palm)
-        for palm in tried:
-            if hand := hand_with_tucked_thumb(palm):
-                return _body(view, silhouette, hand)
-    raise _explain(view)
+    return read_hand(sample)[0]
 
 
-def palm_region(valleys: Points, inside: Points, span: float | None = None) -> Region:
-    """The square below the three valleys between the fingers, on the side of the point `inside`."""
-    span = span or length(valleys[2] - valleys[0])
-    origin, up = valleys.mean(axis=0), right_of(unit(valleys[2] - valleys[0]))
-    up = up if (origin - inside) @ up > 0 else -up
-    return Region(origin - up * PALM_DROP * span, up, PALM_SIDE * span, PALM_SIDE * span)
+def _sides(pyramid: Pyramid, sighting: Sighting, stored: bool) -> list[Body]:
+    if sighting.aim.fist and not stored:
+        raise refusal("closed_hand", "hand")
+    palm = body_of(pyramid, sighting, "palm", BOUNDS)
+    likelier = sighting.thumb_right > 0.5
+    sure = max(sighting.thumb_right, 1 - sighting.thumb_right) >= SURE_OF_SIDE
+    sides = [likelier] if sure else [likelier, not likelier]
+    return [_with_digits(palm, sighting, thumb_right, pyramid.sample) for thumb_right in sides]
 
 
-def without_arm(palm: Palm, region: Region) -> Mask:
-    """The hand's mask, cut at the wrist that goes with this `palm_region`."""
-    wrist = region.centre - region.up * region.width * (WRIST_DROP - PALM_DROP) / PALM_SIDE
-    mask = part_at(palm.mask & ~behind(palm.mask.shape, wrist, region.up), palm.centre)
-    return mask if mask.any() else palm.mask
+def _with_digits(palm: Body, sighting: Sighting, thumb_right: bool, sample: Sample) -> Body:
+    tips, bases, valleys, sharpness = from_thumb(sighting, thumb_right)
+    scale, regions = sighting.aim.scale, dict(palm.regions)
+    tips, corner = tips.copy(), np.array(sample.pixels.shape[1::-1]) - 1
+    for digit, name in enumerate(FINGERS):
+        tip = tips[digit] = _on_outline(tips[digit], unit(tips[digit] - bases[digit]), palm.outline, scale)
+        reach, up = length(tip - bases[digit]), unit(tip - bases[digit])
+        in_view = (tip > 1).all() and (tip < corner - 1).all()
+        if in_view and sharpness[digit] >= SHARP_TIP and reach >= SHORTEST_DIGIT * scale:
+            whole = THUMB_LENGTH * scale if name == "thumb" else reach
+            for label, height in (name, whole), (f"{name}-tip", TIP_LENGTH * scale):
+                regions[label] = Region(tip - up * height / 2, up, DIGIT_WIDTHS[digit] * scale, height)
+    return replace(palm, side="right" if thumb_right else "left", tips=tips, valleys=valleys, regions=regions)
 
 
-def _body(view: View, silhouette: Mask, hand: OpenHand) -> Body:
-    leaving = np.argwhere(silhouette & rim(view.seen))[:, ::-1].astype(np.float64)
-    whole = [finger for finger in hand.fingers[1:] if _is_whole(finger, leaving)]
-    if len(whole) < 2:
-        raise refusal("cut_off", "hand")
-    palm = palm_region(hand.valleys[1:], hand.palm.centre, _steady_span(hand, whole))
-    regions = {"palm": palm}
-    for name, finger in zip(FINGERS, hand.fingers, strict=True):
-        reach, width = finger.length, finger.width
-        if name == "thumb":
-            reach = THUMB_LENGTH * palm.width / PALM_SIDE
-            width = float(np.clip(width, hand.fingers[4].width, 2 * hand.fingers[4].width))
-        for label, height in (name, reach), (f"{name}-tip", TIP_LENGTH * hand.fingers[2].length):
-            centre = finger.tip - finger.up * height / 2
-            regions[label] = Region(centre, finger.up, FINGER_MARGIN * width, height)
-    mask = without_arm(hand.palm, palm)
-    outline = outline_of(mask)
-    return Body(
-        side=hand.side,
-        mask=mask,
-        mask_scale=view.scale,
-        outline=view.to_sample(outline),
-        tips=view.to_sample(hand.tips),
-        valleys=view.to_sample(hand.valleys),
-        regions={name: region.scaled(view.scale) for name, region in regions.items()},
-        quality=round(rate(view, outline, palm, "hand", LIMITS) * (4 + len(whole)) / 8),
-        dpi=view.dpi,
-    )
-
-
-def _steady_span(hand: OpenHand, whole: list[Finger]) -> float:
-    """The span narrows by a sixth when the palm cups, and fingers shorten when they bend; seldom both."""
-    estimates = [
-        length(hand.valleys[3] - hand.valleys[1]),
-        widest_discs(hand.palm.mask, 1)[0][1] / PALM_RADIUS,
-    ]
-    if len(whole) == 4:
-        estimates.append(float(np.mean([finger.length for finger in whole])) / FINGER_LENGTH)
-    return float(np.exp(np.log(estimates).mean()))
-
-
-def _is_whole(finger: Finger, leaving: Points) -> bool:
-    """A tip may touch the frame, but a stump lies along it. `leaving` is the skin on the frame."""
-    return bool((lengths(leaving - finger.tip) < 1.2 * finger.width).sum() < 0.75 * finger.width)
-
-
-def _explain(view: View) -> UnusableImage:
-    """Why no five fingers were found."""
-    nothing = np.zeros_like(view.seen)
-    if any(sole.is_certain for sole in soles(view, next(silhouettes(view, SOLE_EDGE_LEVEL), nothing))):
-        return refusal("wrong_trait", "hand")
-    for palm in palms(view, next(silhouettes(view), nothing)):
-        # The arm is one thing that leaves the frame; anything more is a finger.
-        leaving = on_frame(palm.outline, view.seen, 3)
-        forked = palm.mask.sum() < 0.9 * hull_of(palm.mask).sum()
-        has_finger = any(is_fingertip(palm, peak) for peak in palm.peaks)
-        if forked and has_finger and (leaving & ~np.roll(leaving, 1)).sum() > 1:
-            return refusal("cut_off", "hand")
-    return not_found(view, "hand")
+def _on_outline(tip: Points, up: Points, outline: Points, scale: float) -> Points:
+    """The middle of the outline's cap around a tip. A longer finger that touches this one is out of reach."""
+    offsets = outline - tip
+    near = offsets[lengths(offsets) < TIP_REACH * scale]
+    if not len(near):
+        return tip
+    heights = near @ up
+    weights = np.maximum(heights - heights.max() + TIP_CAP * scale, 0)
+    middle = weights @ near / weights.sum()
+    return np.asarray(tip + middle + up * (heights.max() - middle @ up))

@@ -4,6 +4,7 @@ import numpy as np
 
 from thenar.anatomy.body import FINGERS, Body, Points, Region
 from thenar.anatomy.outlines import lengths, right_of, values_at
+from thenar.anatomy.quality import refusal
 from thenar.images import Floats
 
 MM_PER_INCH = 25.4
@@ -18,10 +19,13 @@ def measurements(body: Body) -> Floats:
     """What `cues.geometry` compares of a hand or foot: log size in millimetres, then log lengths.
 
     The size is NaN unless the sample's resolution is believable, as is any length that is out of view.
+    A hand without its four fingers is refused.
     """
     if "sole" in body.regions:
         pixels, size, (least, most) = _foot(body), body.regions["sole"].height, FOOT_MM
     else:
+        if not body.regions.keys() >= set(FINGERS[1:]):
+            raise refusal("cut_off", "hand")
         pixels, size, (least, most) = _hand(body), body.regions["middle"].height, MIDDLE_FINGER_MM
     size *= MM_PER_INCH / body.dpi if body.dpi and round(body.dpi) not in DEFAULT_TAGS else np.nan
     values = np.concatenate([[size if least < size < most else np.nan], pixels])
@@ -29,7 +33,7 @@ def measurements(body: Body) -> Floats:
 
 
 def _hand(body: Body) -> Points:
-    thumb, *fingers = (body.regions[name] for name in FINGERS)
+    thumb, fingers = body.regions.get("thumb"), [body.regions[name] for name in FINGERS[1:]]
     valleys = body.valleys
     return np.concatenate(
         [
@@ -37,7 +41,7 @@ def _hand(body: Body) -> Points:
             [finger.height for finger in fingers],
             [finger.height + body.regions["palm"].height / 4 for finger in fingers],
             *(_widths(body, finger, 0.12, 0.72, 3) for finger in fingers),
-            _widths(body, thumb, 0.15, 0.55, 2),
+            _widths(body, thumb, 0.15, 0.55, 2) if thumb else np.full(2, np.nan),
             lengths(valleys[[1, 2, 1]] - valleys[[2, 3, 3]]),
             _widths(body, body.regions["palm"], 0.1, 0.25, 1),
         ]

@@ -1,5 +1,7 @@
 """Outlines, and the plane geometry that hands and feet share."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -7,6 +9,8 @@ from numpy.typing import NDArray
 from thenar.anatomy.body import Points
 from thenar.anatomy.masks import depth_of, shrunk
 from thenar.images import Floats, Mask
+
+_QUARTER_TURN = np.array([-1.0, 1.0])
 
 
 def outline_of(mask: Mask, smoothing: float = 1.5) -> Points:
@@ -22,9 +26,8 @@ def outline_of(mask: Mask, smoothing: float = 1.5) -> Points:
 def smoothed(ring: Points, sigma: float) -> Points:
     """A closed curve of shape (points, 2), blurred along its length."""
     reach = int(3 * sigma) + 1
-    kernel = cv2.getGaussianKernel(2 * reach + 1, sigma).ravel()
-    wrapped = np.pad(ring, ((reach, reach), (0, 0)), mode="wrap")
-    return np.stack([np.convolve(axis, kernel, "valid") for axis in wrapped.T], axis=1)
+    wrapped = ring.take(np.arange(-reach, len(ring) + reach), axis=0, mode="wrap")
+    return np.asarray(cv2.GaussianBlur(wrapped, (1, 2 * reach + 1), sigma)[reach:-reach], np.float64)
 
 
 def arc(outline: Points, start: int, stop: int) -> Points:
@@ -85,9 +88,9 @@ def values_at(image: Floats, points: Points) -> Floats:
 
 def on_frame(points: Points, seen: Mask, margin: float = 1.5) -> NDArray[np.bool_]:
     """Which points lie within `margin` pixels of the edge of what was seen, or beyond it."""
-    inside = np.pad(shrunk(seen, margin), 1)
-    x, y = np.moveaxis(np.clip(points.round() + 1, 0, np.array(inside.shape[::-1]) - 1).astype(int), -1, 0)
-    return np.asarray(~inside[y, x])
+    where = points.reshape(1, -1, 2).astype(np.float32)
+    inside = cv2.remap(shrunk(seen, margin).view(np.uint8), where[..., 0], where[..., 1], cv2.INTER_NEAREST)
+    return np.asarray(inside == 0).reshape(points.shape[:-1])
 
 
 def lengths(vectors: Points) -> Points:
@@ -95,7 +98,7 @@ def lengths(vectors: Points) -> Points:
 
 
 def length(vector: Points) -> float:
-    return float(lengths(vector))
+    return math.hypot(*vector.tolist())
 
 
 def unit(vectors: Points) -> Points:
@@ -104,4 +107,4 @@ def unit(vectors: Points) -> Points:
 
 def right_of(up: Points) -> Points:
     """A quarter turn clockwise on screen."""
-    return np.stack([-up[..., 1], up[..., 0]], axis=-1)
+    return np.asarray(up[..., ::-1] * _QUARTER_TURN)

@@ -22,7 +22,8 @@ MAX_SOFTNESS = 0.135
 """The width of its edge, as a share of that thickness, above which they cannot either."""
 
 _ADVICE = {
-    "no_hand": "No hand was found. Show the whole hand against a plain background, fingers a little apart.",
+    "no_hand": "No hand was found. Hold the hand towards the sensor, with the palm in view.",
+    "closed_hand": "The hand is closed. Open it, and show the palm.",
     "no_foot": "No foot was found. Stand with the whole bare sole on the glass.",
     "cut_off": "The {part} is cut off by the edge of the image. Move it towards the middle.",
     "too_blurred": "The image is too blurred. Hold the {part} still, and check the focus.",
@@ -34,7 +35,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Limits:
+class Bounds:
     """For each measure, the value at which a capture is refused and the value at which it is flawless."""
 
     pixels: tuple[float, float]
@@ -68,21 +69,21 @@ def not_found(view: View, part: Part) -> UnusableImage:
     return refusal(f"no_{part}", part)
 
 
-def rate(view: View, outline: Points, region: Region, part: Part, limits: Limits) -> int:
+def rate(view: View, outline: Points, region: Region, part: Part, bounds: Bounds) -> int:
     """The quality of a body with this outline and main region, both in the view."""
     grid = grid_over(region, 48)
     patch = values_at(view.grey, grid)
     measures: dict[str, tuple[float, tuple[float, float]]] = {
         "too_small": (
             math.log(region.width * view.scale),
-            (math.log(limits.pixels[0]), math.log(limits.pixels[1])),
+            (math.log(bounds.pixels[0]), math.log(bounds.pixels[1])),
         ),
-        "cut_off": (float(on_frame(grid, view.seen, 0).mean()), limits.unseen),
-        "too_dark": (float(np.median(patch)), limits.brightness),
-        "too_bright": (float((patch > 0.98).mean()), limits.burnt),
+        "cut_off": (float(on_frame(grid, view.seen, 0).mean()), bounds.unseen),
+        "too_dark": (float(np.median(patch)), bounds.brightness),
+        "too_bright": (float((patch > 0.98).mean()), bounds.burnt),
     }
-    if limits.softness:
-        measures["too_blurred"] = (_softness(view, outline, region.width), limits.softness)
+    if bounds.softness:
+        measures["too_blurred"] = (_softness(view, outline, region.width), bounds.softness)
     quality = 100.0
     for code, (value, (useless, flawless)) in measures.items():
         merit = (value - useless) / (flawless - useless)

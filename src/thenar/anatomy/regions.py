@@ -22,11 +22,11 @@ GLINT = 1.4
 
 def cut(sample: Sample, body: Body, region: Region, shape: tuple[int, int]) -> tuple[Floats, Mask]:
     """A region upright, as grey from 0 to 1 in `shape` (height, width), and which of it is skin."""
-    to_mask = _placement(region, shape)
+    to_mask = placement(region, shape)
     to_mask[:, 2] += 0.5
     to_mask /= body.mask_scale
     to_mask[:, 2] -= 0.5
-    skin = _warp(
+    skin = warped(
         body.mask.view(np.uint8) * np.uint8(255), to_mask, shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT
     )
     return patch_of(sample, region, shape), skin > 127
@@ -51,18 +51,18 @@ def patch_of(sample: Sample, region: Region, shape: tuple[int, int], *, colour: 
     # Sample about as densely as the original and average afterwards, or ridges would turn into moiré.
     rows, columns = (1 if max(steps) < 1.25 else 2 * math.ceil(step / 2.5) for step in steps)
     dense = (shape[0] * rows, shape[1] * columns)
-    placement = _placement(region, dense)
+    matrix = placement(region, dense)
     size = np.array(sample.pixels.shape[1::-1])
     left, top = np.clip(corners(region).min(axis=0) - MARGIN, 0, size - 1).astype(int)
     right, bottom = np.clip(corners(region).max(axis=0) + MARGIN + 1, 1, size).astype(int)
-    placement[:, 2] -= (left, top)
+    matrix[:, 2] -= (left, top)
     source: cv2.typing.MatLike = sample.pixels[top:bottom, left:right]
     if not colour:
         source = cv2.cvtColor(source, cv2.COLOR_RGB2GRAY) if source.ndim == 3 else _without_glints(source)
     if dense == shape:
         levels = np.multiply(source, 1 / sample.white, dtype=np.float32)
-        return np.asarray(_warp(levels, placement, shape, cv2.INTER_CUBIC), np.float32).clip(0, 1)
-    upright = _warp(source, placement, dense, cv2.INTER_LINEAR).astype(np.float32)
+        return np.asarray(warped(levels, matrix, shape, cv2.INTER_CUBIC), np.float32).clip(0, 1)
+    upright = warped(source, matrix, dense, cv2.INTER_LINEAR).astype(np.float32)
     double = np.asarray(cv2.resize(upright, (2 * shape[1], 2 * shape[0]), interpolation=cv2.INTER_AREA))
     return (resized(blur(double.astype(np.float32), 0.6), shape) / np.float32(sample.white)).clip(0, 1)
 
@@ -91,19 +91,20 @@ def grid_over(region: Region, side: int) -> Points:
     return np.asarray(top_left + steps * (top_right - top_left) + steps[:, None] * (bottom_left - top_left))
 
 
-def _placement(region: Region, shape: tuple[int, int]) -> Points:
+def placement(region: Region, shape: tuple[int, int]) -> Points:
     """The affine map from a patch's pixels to the sample's."""
-    across = right_of(region.up) * region.width / shape[1]
-    down = -region.up * region.height / shape[0]
-    return np.column_stack([across, down, corners(region)[0] + (across + down) / 2])
+    (x, y), wide, high = region.up.tolist(), region.width / shape[1], region.height / shape[0]
+    matrix = np.array([[-y * wide, -x * high, 0], [x * wide, -y * high, 0]])
+    matrix[:, 2] = region.centre - matrix @ ((shape[1] - 1) / 2, (shape[0] - 1) / 2, 0)
+    return matrix
 
 
-def _warp(
+def warped(
     image: cv2.typing.MatLike,
-    placement: Points,
+    matrix: Points,
     shape: tuple[int, int],
     interpolation: int,
     border: int = cv2.BORDER_REPLICATE,
 ) -> cv2.typing.MatLike:
     flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, placement, shape[::-1], flags=flags, borderMode=border)
+    return cv2.warpAffine(image, matrix, shape[::-1], flags=flags, borderMode=border)

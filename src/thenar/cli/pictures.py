@@ -73,9 +73,9 @@ def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) 
     )
 
     from thenar.comparing import inspection
-    from thenar.demo import TRAITS, demonstrate
+    from thenar.demo import SCENES, demonstrate
 
-    shown = [demonstrate(trait) for trait in progress(TRAITS, len(TRAITS), "Matching")]
+    shown = [demonstrate(scene) for scene in progress(SCENES, len(SCENES), "Matching")]
     inspection.save([band for band, _ in shown], out)
     trials = [trial for _, trials in shown for trial in trials]
     rows = [(t.trait, t.question, f"{t.score:.1f}", f"{t.threshold:.1f}", t.answer) for t in trials]

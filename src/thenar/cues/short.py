@@ -26,3 +26,8 @@ class Query(NamedTuple):
     def unordered(cls, variants: NDArray[np.uint32], pieces: int) -> "Query":
         """Any piece may match any of these (variants, PIECE_WORDS)."""
         return cls(np.tile(variants, (pieces, 1, 1)), np.arange(len(variants))[None])
+
+    def or_else(self, other: "Query") -> "Query":
+        """A reference is as near as it is to the nearer of the two."""
+        groups = np.vstack([self.groups, other.groups + self.variants.shape[1]])
+        return Query(np.concatenate([self.variants, other.variants], axis=1), groups)

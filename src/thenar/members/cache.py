@@ -60,7 +60,7 @@ def _opened(transaction: Transaction, method: Method, row: Row) -> Template | No
 def derive(method: Method, packed: bytes) -> bytes:
     """A stored sample's template, or nothing if this method cannot use it."""
     try:
-        return method.extract(packing.unpack(packed)).to_bytes()
+        return method.extract_stored(packing.unpack(packed)).to_bytes()
     except UnusableImage:
         return b""
 

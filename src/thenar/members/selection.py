@@ -12,7 +12,7 @@ from thenar.comparing import batch
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.members import packing
 from thenar.methods.base import Method
-from thenar.methods.templates import Template
+from thenar.methods.templates import SEVERAL_HANDS, Template
 from thenar.scoring import decision
 
 MIN_QUALITY = 25
@@ -62,6 +62,11 @@ def prepare(
                 submission.repeats += 1
             elif all(digest != image.digest for image in submission.usable):
                 judged = judge.extract(sample)
+                if SEVERAL_HANDS in judged.notes:
+                    raise UnusableImage(
+                        "several_hands",
+                        "The image shows more than one hand. Enrol from one that shows only one.",
+                    )
                 if judged.quality < MIN_QUALITY:
                     submission.poor.append((label, _poor(judged.quality)))
                     continue
@@ -105,5 +110,5 @@ def _poor(quality: int) -> UnusableImage:
     return UnusableImage(
         "low_quality",
         f"The image is too poor to enrol: its quality is {quality} of 100, and {MIN_QUALITY} is needed. "
-        "Take it again, sharp and evenly lit.",
+        "Take it again: sharp, evenly lit and in plain view.",
     )

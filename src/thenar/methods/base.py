@@ -84,6 +84,10 @@ class Method(ABC):
         except UnusableImage as refusal:
             return Analysis(self, sample, copy.copy(refusal))
 
+    def extract_stored(self, sample: Sample) -> Template:
+        """As `extract`, for a sample that was once good enough to enrol. Refusing it would lock its owner out."""
+        return self.extract(sample)
+
     def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
         """Fit what `compare` needs. Without `subjects`, fit only what needs no labels."""
         return {}

@@ -11,7 +11,7 @@ from thenar.anatomy.body import FINGERS
 from thenar.cues.short import Query, ShortCode
 from thenar.errors import UsageError
 from thenar.images import Sample
-from thenar.methods import codes, stages
+from thenar.methods import codes, readings, stages
 from thenar.methods.base import Method, Picture, Scores
 from thenar.methods.evidence import Code, Searchable
 from thenar.methods.evidence.ridges import Ridges
@@ -38,7 +38,13 @@ class Default(Method):
     def extract(self, sample: Sample) -> Template:
         return self.analyse(sample).template
 
+    def extract_stored(self, sample: Sample) -> Template:
+        return stages.run(self, self.recipe, sample, stored=True).template
+
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
+        return readings.best_of(self._compare_readings, references, probes)
+
+    def _compare_readings(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         return self._whole_rating().fused(
             self.similarities(references, probes), (len(references), len(probes))
         )
@@ -53,26 +59,44 @@ class Default(Method):
         )
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:
-        shares = self._whole_rating().shares(self.similarities([reference], [probe]))
-        return {codes.title(key): share for key, share in shares.items()}
+        (known, known_shares, _), (asked, asked_shares, _) = (
+            readings.apart([reference]),
+            readings.apart([probe]),
+        )
+        scores = readings.charged(self._compare_readings(known, asked), np.outer(known_shares, asked_shares))
+        row, column = divmod(int(scores.argmax()), len(asked))
+        shares = self._whole_rating().shares(self.similarities([known[row]], [asked[column]]))
+        left = float(scores.max()) / max(sum(shares.values()), 1e-12)
+        return {codes.title(key): left * share for key, share in shares.items()}
 
     def short_codes(self, template: Template) -> dict[str, ShortCode]:
-        return {key: cue.short_code(code) for key, cue, code in self._leading(template)}
+        """Where two readings have the same key, that of the likelier one."""
+        return {
+            key: cue.short_code(code)
+            for arrays in reversed(template.readings)
+            for key, cue, code in self._leading(arrays)
+        }
 
     def queries(self, probe: Template) -> dict[str, Query]:
-        return {key: cue.query(code) for key, cue, code in self._leading(probe)}
+        queries: dict[str, Query] = {}
+        for arrays in probe.readings:
+            for key, cue, code in self._leading(arrays):
+                queries[key] = queries[key].or_else(cue.query(code)) if key in queries else cue.query(code)
+        return queries
 
     def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
-        known, totals = codes.by_key(references), np.zeros(len(references))
-        for key, cue, code in self._leading(probe):
-            if key in known:
-                if (rough := cue.screen([*known[key].values()], code)) is None:
-                    return None
-                totals[[*known[key]]] += rough - np.median(rough)
-        return totals
+        singles, _, starts = readings.apart(references)
+        known, totals = codes.by_key(singles), np.zeros((len(probe.readings), len(singles)))
+        for total, arrays in zip(totals, probe.readings, strict=True):
+            for key, cue, code in self._leading(arrays):
+                if key in known:
+                    if (rough := cue.screen([*known[key].values()], code)) is None:
+                        return None
+                    total[[*known[key]]] += rough - np.median(rough)
+        return np.maximum.reduceat(totals.max(axis=0), starts)
 
-    def _leading(self, template: Template) -> Iterator[tuple[str, Searchable, Code]]:
-        for key, code in template.arrays.items():
+    def _leading(self, arrays: Arrays) -> Iterator[tuple[str, Searchable, Code]]:
+        for key, code in arrays.items():
             source = self._source_of(key)
             if source.leads_search:
                 yield key, cast(Searchable, source.cue), code
@@ -94,7 +118,7 @@ class Default(Method):
         return self.analyse(sample).pictures()
 
     def similarities(self, references: Sequence[Template], probes: Sequence[Template]) -> Similarities:
-        """Per key that both sides have somewhere: raw similarities, NaN where either lacks it."""
+        """Of the likeliest readings, per key that both sides have somewhere: NaN where either lacks it."""
         known, asked = codes.by_key(references), codes.by_key(probes)
         similarities = {}
         # In a fixed order, so that a pair's score is the same to the last bit in any batch.

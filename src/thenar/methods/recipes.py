@@ -1,13 +1,16 @@
 """Which cues serve which trait."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from thenar.anatomy.body import FINGERS
+from thenar.anatomy.body import FINGERS, Body
 from thenar.anatomy.crops import without_hair
 from thenar.anatomy.feet import find_feet
-from thenar.anatomy.hands import find_hand
-from thenar.anatomy.veins import find_vein_hand
+from thenar.anatomy.finder import network
+from thenar.anatomy.hands import read_hand
+from thenar.anatomy.veins import read_vein_hand
 from thenar.images import Sample
 from thenar.methods.checks import check_crop
 from thenar.methods.evidence import Cue, line_cues, ridges
@@ -15,6 +18,9 @@ from thenar.methods.evidence.geometry import Geometry
 from thenar.methods.parts import Cropped, Found, Part
 
 ANY_SIDE = "any"
+
+Reading: TypeAlias = dict[str, Part]
+"""The parts in an image, by side. Only parts of the same side are ever compared."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,14 @@ class Source:
 class Recipe:
     """How the default method makes a template for one trait."""
 
-    find: Callable[[Sample], dict[str, Part]]
-    """The parts in an image, by side. Only parts of the same side are ever compared."""
+    find: Callable[[Sample], list[Reading]]
+    """The ways to read an image, the likeliest first."""
     sources: tuple[Source, ...]
     """An image without the first is refused. The others may be missing."""
     finder_version: str = "1"
     """Changes whenever `find` would cut other regions from the same image, as it does with new weights."""
+    find_stored: Callable[[Sample], list[Reading]] | None = None
+    """In place of `find`, for a sample that is known to show a subject."""
 
     @property
     def version(self) -> str:
@@ -49,30 +57,30 @@ class Recipe:
         return " ".join([f"finder={self.finder_version}", *cues])
 
 
-def _crop(sample: Sample) -> dict[str, Part]:
-    return {ANY_SIDE: Cropped(sample, check_crop(sample))}
+def _crop(sample: Sample) -> list[Reading]:
+    return [{ANY_SIDE: Cropped(sample, check_crop(sample))}]
 
 
-def _vein_crop(sample: Sample) -> dict[str, Part]:
+def _vein_crop(sample: Sample) -> list[Reading]:
     return _crop(without_hair(sample))
 
 
-def _print(sample: Sample) -> dict[str, Part]:
-    return {ANY_SIDE: Cropped(sample)}
+def _print(sample: Sample) -> list[Reading]:
+    return [{ANY_SIDE: Cropped(sample)}]
 
 
-def _vein_hand(sample: Sample) -> dict[str, Part]:
-    # Back and palm look alike in outline, so the side is unknown. Two hands' veins differ anyway.
-    return {ANY_SIDE: Found(sample, find_vein_hand(sample))}
+def _feet(sample: Sample) -> list[Reading]:
+    return [{body.side or ANY_SIDE: Found(sample, body) for body in find_feet(sample)}]
 
 
-def _hand(sample: Sample) -> dict[str, Part]:
-    body = find_hand(sample)
-    return {body.side or ANY_SIDE: Found(sample, body)}
+def _hands(read: Callable[[Sample, bool], list[Body]], stored: bool, sample: Sample) -> list[Reading]:
+    return [{body.side or ANY_SIDE: Found(sample, body)} for body in read(sample, stored)]
 
 
-def _feet(sample: Sample) -> dict[str, Part]:
-    return {body.side or ANY_SIDE: Found(sample, body) for body in find_feet(sample)}
+def _sighted(read: Callable[[Sample, bool], list[Body]], *sources: Source) -> Recipe:
+    """For a trait that the hand finder serves."""
+    find, find_stored = (functools.partial(_hands, read, stored) for stored in (False, True))
+    return Recipe(find, sources, f"2-{network.VERSION}", find_stored)
 
 
 _FINGERTIPS = tuple(f"{finger}-tip" for finger in FINGERS)
@@ -80,18 +88,16 @@ _FINGERTIPS = tuple(f"{finger}-tip" for finger in FINGERS)
 RECIPES = {
     "vein-crop": Recipe(_vein_crop, (Source("lines", line_cues.VEIN_CROP, ("veins",), leads_search=True),)),
     "palm-crop": Recipe(_crop, (Source("lines", line_cues.PALM_CROP, ("palm",), leads_search=True),)),
-    "vein": Recipe(_vein_hand, (Source("lines", line_cues.VEINS, ("veins",), leads_search=True),)),
+    "vein": _sighted(read_vein_hand, Source("lines", line_cues.VEINS, ("veins",), leads_search=True)),
     "finger": Recipe(_print, (Source("ridges", ridges.PRINT, ("finger",), leads_search=True),)),
-    "hand": Recipe(
-        _hand,
-        (
-            Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True),
-            Source("wrinkles", line_cues.WRINKLES, ("palm",), leads_search=True),
-            Source("pigment", line_cues.PIGMENT, ("palm",), 0.7),
-            Source("folds", line_cues.FOLDS, FINGERS, 0.5),
-            Source("geometry", Geometry(), ("hand",), 0.3),
-            Source("ridges", ridges.FINGERTIP, _FINGERTIPS, 0.7),
-        ),
+    "hand": _sighted(
+        read_hand,
+        Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True),
+        Source("wrinkles", line_cues.WRINKLES, ("palm",), leads_search=True),
+        Source("pigment", line_cues.PIGMENT, ("palm",), 0.7),
+        Source("folds", line_cues.FOLDS, FINGERS, 0.5),
+        Source("geometry", Geometry(), ("hand",), 0.3),
+        Source("ridges", ridges.FINGERTIP, _FINGERTIPS, 0.7),
     ),
     "foot": Recipe(
         _feet,

@@ -15,24 +15,26 @@ from thenar.methods import codes, drawing
 from thenar.methods.base import Analysis, Method, Picture
 from thenar.methods.parts import Found, Part
 from thenar.methods.recipes import Recipe
-from thenar.methods.templates import Template
+from thenar.methods.templates import SEVERAL_HANDS, Template
 
 
 @dataclass(frozen=True, eq=False)
 class Findings(Analysis):
     """Each is empty if the sample was refused before that step."""
 
-    parts: dict[str, Part]
+    parts: list[Part]
+    """Of every reading."""
     encoded: dict[str, codes.Encoded]
+    """Of the likeliest usable one."""
 
     def outlines(self) -> list[NDArray[np.float64]]:
-        return [part.outline() for part in self.parts.values()]
+        return [part.outline() for part in self.parts]
 
     def pictures(self) -> Iterator[Picture]:
         if not self.parts:
             yield "What looked like skin", drawing.overview(self.sample, mask=skin_mask(self.sample))
             return
-        bodies = [part.body for part in self.parts.values() if isinstance(part, Found)]
+        bodies = [part.body for part in self.parts if isinstance(part, Found)]
         toes = [f"{body.side} toes {body.toe_type}" for body in bodies if body.toe_type]
         title = "; ".join(["Outline, landmarks and regions", *toes]) if bodies else "As captured"
         yield title, drawing.overview(self.sample, bodies)
@@ -54,16 +56,24 @@ class Findings(Analysis):
         }
 
 
-def run(method: Method, recipe: Recipe, sample: Sample) -> Findings:
-    parts: dict[str, Part] = {}
+def run(method: Method, recipe: Recipe, sample: Sample, *, stored: bool = False) -> Findings:
     try:
-        parts = recipe.find(sample)
-        encoded = codes.encode(parts, recipe.sources)
+        readings = ((stored and recipe.find_stored) or recipe.find)(sample)
     except UnusableImage as refusal:
         # A copy, because the traceback would keep every step's pixels alive.
-        return Findings(method, sample, copy.copy(refusal), parts, {})
+        return Findings(method, sample, copy.copy(refusal), [], {})
+    parts = [part for reading in readings for part in reading.values()]
+    usable, refusals = [], []
+    for reading in readings:
+        try:
+            usable.append(codes.encode(reading, recipe.sources))
+        except UnusableImage as refusal:
+            refusals.append(copy.copy(refusal))
+    if not usable:
+        return Findings(method, sample, refusals[0], parts, {})
     main = recipe.sources[0]
-    quality = min(main.cue.quality(one.part, one.code) for one in encoded.values() if one.source is main)
-    return Findings(
-        method, sample, Template({key: one.code for key, one in encoded.items()}, quality), parts, encoded
-    )
+    quality = min(main.cue.quality(one.part, one.code) for one in usable[0].values() if one.source is main)
+    arrays, *alternatives = ({key: one.code for key, one in encoded.items()} for encoded in usable)
+    crowded = any(isinstance(part, Found) and not part.body.alone for part in parts)
+    template = Template(arrays, quality, (SEVERAL_HANDS,) if crowded else (), tuple(alternatives))
+    return Findings(method, sample, template, parts, usable[0])

@@ -14,7 +14,11 @@ from thenar.errors import UsageError
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
+SEVERAL_HANDS = "several hands"
+"""The note on a template whose readings are of different hands. It must never become a reference."""
+
 _ALIGNMENT = 8
+_Place: TypeAlias = tuple[str, list[int], np.dtype[Any], int]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -22,19 +26,25 @@ class Template:
     """Named numeric arrays derived from one sample. They never depend on a model.
 
     `quality` runs from 0 to 100. `notes` name anything a report should count, such as a fallback.
+    `alternatives` holds the arrays of each less likely way to read the sample.
     """
 
     arrays: Arrays
     quality: int = 100
     notes: tuple[str, ...] = ()
+    alternatives: tuple[Arrays, ...] = ()
+
+    @property
+    def readings(self) -> tuple[Arrays, ...]:
+        return self.arrays, *self.alternatives
 
     def to_bytes(self) -> bytes:
-        return _pack({"quality": self.quality, "notes": self.notes}, self.arrays)
+        return _pack({"quality": self.quality, "notes": self.notes}, *self.readings)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        facts, arrays = _unpack(data)
-        return cls(arrays, facts["quality"], tuple(facts["notes"]))
+        facts, (arrays, *alternatives) = _unpack(data)
+        return cls(arrays, facts["quality"], tuple(facts["notes"]), tuple(alternatives))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +62,7 @@ class Model:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         try:
-            facts, arrays = _unpack(data)
+            facts, (arrays,) = _unpack(data)
             return cls(facts["method"], facts["trait"], facts["version"], arrays)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise UsageError(
@@ -60,29 +70,34 @@ class Model:
             ) from error
 
 
-def _pack(facts: dict[str, object], arrays: Arrays) -> bytes:
+def _pack(facts: dict[str, object], *groups: Arrays) -> bytes:
     """One line of JSON, then each array's bytes, aligned so that reading copies nothing."""
-    layout = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
-    header = json.dumps([facts, layout], separators=(",", ":")).encode() + b"\n"
-    parts = [header, *(array.tobytes() for array in arrays.values())]
+    layouts = [[[name, array.dtype.str, array.shape] for name, array in group.items()] for group in groups]
+    header = json.dumps([facts, *layouts], separators=(",", ":")).encode() + b"\n"
+    parts = [header, *(array.tobytes() for group in groups for array in group.values())]
     return b"".join(part + bytes(-len(part) % _ALIGNMENT) for part in parts)
 
 
-def _unpack(data: bytes) -> tuple[dict[str, Any], Arrays]:
-    facts, places = _read_header(data[: data.index(b"\n") + 1])
-    return facts, {name: np.ndarray(shape, dtype, data, offset) for name, shape, dtype, offset in places}
+def _unpack(data: bytes) -> tuple[dict[str, Any], list[Arrays]]:
+    facts, groups = _read_header(data[: data.index(b"\n") + 1])
+    return facts, [
+        {name: np.ndarray(shape, dtype, data, offset) for name, shape, dtype, offset in places}
+        for places in groups
+    ]
 
 
 @functools.lru_cache(1024)
-def _read_header(header: bytes) -> tuple[dict[str, Any], list[tuple[str, list[int], np.dtype[Any], int]]]:
+def _read_header(header: bytes) -> tuple[dict[str, Any], list[list[_Place]]]:
     """Most templates share their header with many others."""
-    facts, layout = json.loads(header)
-    places, offset = [], len(header)
-    for name, kind, shape in layout:
-        dtype = np.dtype(kind)
-        if dtype.kind not in "biufc" or min(shape, default=0) < 0:
-            raise ValueError("Only arrays of numbers are stored.")
-        offset += -offset % _ALIGNMENT
-        places.append((name, shape, dtype, offset))
-        offset += math.prod(shape) * dtype.itemsize
-    return facts, places
+    facts, *layouts = json.loads(header)
+    groups, offset = list[list[_Place]](), len(header)
+    for layout in layouts:
+        groups.append([])
+        for name, kind, shape in layout:
+            dtype = np.dtype(kind)
+            if dtype.kind not in "biufc" or min(shape, default=0) < 0:
+                raise ValueError("Only arrays of numbers are stored.")
+            offset += -offset % _ALIGNMENT
+            groups[-1].append((name, shape, dtype, offset))
+            offset += math.prod(shape) * dtype.itemsize
+    return facts, groups

@@ -11,13 +11,15 @@ from PIL import Image
 
 from thenar.errors import UsageError
 from thenar.synthetic import crops, limbs, poses, scenes
+from thenar.synthetic.camera import webcam
 from thenar.synthetic.fields import MM_PER_INCH, Points, rotation, seeded
 
 Side: TypeAlias = Literal["left", "right", "both"]
-View: TypeAlias = Literal["open", "fist", "cut-off", "framed"]
+View: TypeAlias = Literal["open", "fist", "cut-off", "framed", "webcam"]
 Background: TypeAlias = Literal["dark", "bright"]
 
 DEFAULT_DPI = {"vein": 60, "vein-crop": 69.7, "hand": 75, "palm-crop": 46.5, "foot": 60, "finger": 500}
+VIEWS = {"vein": ("open", "fist", "cut-off", "framed"), "hand": ("open", "webcam")}
 PAGE = (215.9, 297.18)  # mm: 4250 x 5850 pixels at 500 dpi
 CAMERA_FRAMES = {"open": (200, 275), "fist": (170, 190), "cut-off": (210, 190), "framed": (125, 125)}  # mm
 MARGIN = 7.0  # mm
@@ -67,17 +69,19 @@ def capture(
     tone: from 0 (lightest skin) to 1 (darkest); by default the person's own.
     touching: the four fingers, or the two feet, lie against each other.
     view: for `vein`, an "open" hand, a "fist", fingertips "cut-off", or a "framed" palm that fills the image.
+        For `hand`, "open" on a scanner, or held up to a "webcam" in a room.
     toes: "egyptian", "greek" or "square"; by default the person's own.
 
-    `tone`, `background`, `sleeve` and `touching` apply to whole hands and feet.
+    `tone`, `background`, `sleeve` and `touching` apply to whole hands and feet, and only `tone` to a webcam.
     """
     _check("trait", trait, tuple(DEFAULT_DPI))
     _check("side", side, get_args(Side) if trait == "foot" else ("left", "right"))
-    _check("view", view, get_args(View) if trait == "vein" else ("open",))
+    _check("view", view, VIEWS.get(trait, ("open",)))
     _check("background", background, get_args(Background))
     _check("toes", toes, (None, *get_args(limbs.Toes)))
     rng = seeded("shot", trait, person, side, shot)
-    dpi = DEFAULT_DPI[trait] if dpi is None else dpi
+    if dpi is None:
+        dpi = webcam.DPI if view == "webcam" else DEFAULT_DPI[trait]
     density = dpi / MM_PER_INCH
     # Drawn even when not needed, so that naming an angle changes nothing else.
     tilt = rng.uniform(-1, 1) * (8 if trait in ("vein", "hand", "finger") else 3)
@@ -91,6 +95,12 @@ def capture(
         levels = image * 255 + scenes.SENSOR_NOISE * rng.standard_normal(image.shape, np.float32)
         return Capture(np.rint(levels.clip(0, 255)).astype(np.uint8), dpi, side)
 
+    tone = seeded("tone", person).uniform(0, 0.8) if tone is None else tone
+    if view == "webcam":
+        sitting, behind = webcam.sitting_of(person, side, tone, rng), webcam.backdrop(density, rng)
+        held = webcam.photographed(sitting, behind, angle, rng.uniform(-1, 1, 2) * (50, 10), rng, rng)
+        return Capture(held.pixels, dpi, side, held.tips, held.valleys)
+
     if trait == "foot":
         placed = _feet(person, side, toes, rng, touching=touching)
     else:
@@ -98,7 +108,6 @@ def capture(
         pose = poses.fist(hand, rng) if view == "fist" else poses.open_hand(hand, rng, touching=touching)
         placed = [_upright(pose, side)]
     placed, frame = _framed(placed, CAMERA_FRAMES[view] if trait == "vein" else PAGE, view, angle, rng)
-    tone = seeded("tone", person).uniform(0, 0.8) if tone is None else tone
     look = scenes.Look(trait == "vein", tone, background == "bright", sleeve)
     pixels = scenes.render(placed, frame, dpi, look, rng)
     if view == "fist":

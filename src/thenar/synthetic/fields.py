@@ -108,6 +108,11 @@ class Sheet:
     def blurred(self, sigma: float) -> "Sheet":
         return self.holding(blur(self.values, sigma * self.density))
 
+    def thinned(self, density: float) -> "Sheet":
+        """With at most so many pixels per millimetre. Blur it first."""
+        step = max(1, int(self.density / density))
+        return Sheet(self.box, self.density / step, self.values[::step, ::step].copy())
+
     def noise(self, rng: Generator, grain: float) -> Floats:
         return noise(rng, self.values.shape, grain * self.density)
 

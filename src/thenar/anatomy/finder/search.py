@@ -1,0 +1,175 @@
+"""From one look at a whole sample to upright close-ups of the hands in it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from thenar.anatomy.body import Points, Region
+from thenar.anatomy.finder import looks
+from thenar.anatomy.finder.answers import Look, Place
+from thenar.anatomy.finder.network import Pyramid, look_at
+from thenar.anatomy.outlines import length, unit
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Presences, chances and certainties run from 0 to 1."""
+
+    worth_a_look: float = 0.25
+    """The presence, from afar, at which a place gets a close-up."""
+    most_places: int = 3
+    worth_a_turn: float = 0.04
+    """The chance at which another direction is tried as well."""
+    most_close_ups: int = 4
+    """For each start."""
+    settled_shift: float = 7.0  # mm
+    settled_turn: float = 9.0  # degrees
+    settled_zoom: float = 0.1  # log of the ratio
+    """Looking stops when a close-up finds the hand this near to where it was aimed."""
+    same_hand: float = 45.0  # mm between two palms' centres
+    same_way: float = 25.0  # degrees between two readings of one hand
+    least_certainty: float = 0.3
+    """Below this there is no hand."""
+    sure: float = 0.6
+    """From this on no other start is tried."""
+
+
+SETTINGS = Settings()
+
+# Of a usual hand, in millimetres: between the outer fingers' bases, and from the middle ones' to the wrist.
+OPEN_SIZE, FIST_SIZE = (63.0, 104.5), (56.0, 100.0)
+FINGER_ROOTS = np.r_[looks.BASES.start + 1 : looks.BASES.stop, looks.VALLEYS.start + 1 : looks.VALLEYS.stop]
+"""The landmarks along the palm's upper edge, which all else hangs from."""
+UP = np.array([0.0, -1.0])
+
+
+class Aim(NamedTuple):
+    """Where a hand is taken to be. `scale` is in sample pixels per millimetre of a usual hand."""
+
+    centre: Points
+    up: Points
+    scale: float
+    fist: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One reading of one hand, from its last close-up. Points are in the sample's pixels."""
+
+    aim: Aim
+    look: Look
+    landmarks: Points
+    sharpness: Points
+    """For each landmark, from 0 to 1: how much of its heat lies close to it."""
+    thumb_right: float
+    """The chance that the thumb is on the right when the fingers point up."""
+    certainty: float
+    """From 0 to 1: that a hand is here, points this way, and has its landmarks where they were put."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    pyramid: Pyramid
+    hands: list[list[Sighting]]
+    """The readings of each hand that may be one. The most certain comes first in both."""
+    foot: float
+    """From 0 to 1, how sure the network is that a sole is in view."""
+
+
+def survey(pyramid: Pyramid) -> Scene:
+    hands: list[list[Sighting]] = []
+    foot = None
+    for region in _overviews(*pyramid.sample.pixels.shape[:2]):
+        overview = look_at(pyramid, region)
+        foot = overview.foot if foot is None else foot
+        for place in overview.places(SETTINGS.worth_a_look)[: SETTINGS.most_places]:
+            if not any(
+                _is_at(hand[0], place.centre) and hand[0].certainty >= SETTINGS.sure for hand in hands
+            ):
+                for sighting in _readings(pyramid, place):
+                    _file(sighting, hands)
+        if (hands and hands[0][0].certainty >= SETTINGS.sure) or foot > SETTINGS.sure:
+            break
+    return Scene(pyramid, hands, foot or 0.0)
+
+
+def _overviews(height: int, width: int) -> Iterator[Region]:
+    """The whole image; then a wider view, for a hand that overfills it; then its parts, for a small one."""
+    middle, side = np.array([width - 1, height - 1]) / 2, max(height, width)
+    yield Region(middle, UP, side, side)
+    yield Region(middle, unit(np.array([1.0, -1.0])), 1.45 * side, 1.45 * side)
+    if min(height, width) >= 3 * looks.SIDE:
+        part = 0.6 * side
+        across, down = ((-reach, reach) if reach > 0 else (0,) for reach in middle - part / 2)
+        yield from (Region(middle + np.array([x, y]), UP, part, part) for y in down for x in across)
+
+
+def _readings(pyramid: Pyramid, place: Place) -> Iterator[Sighting]:
+    """The likeliest direction, any other that has a chance, and the opposite while there is still doubt."""
+    ups = [up for up, chance in place.ups if chance >= SETTINGS.worth_a_turn]
+    certainty = 0.0
+    for start, up in enumerate([*ups, -place.ups[0][0]]):
+        if start < len(ups) or certainty < SETTINGS.sure:
+            sighting = _follow(pyramid, Aim(place.centre, up, place.scale, place.fist > 0.5))
+            certainty = max(certainty, sighting.certainty)
+            yield sighting
+
+
+def _follow(pyramid: Pyramid, aim: Aim) -> Sighting:
+    """Look where the last look says that the hand is, until two agree."""
+    for _ in range(SETTINGS.most_close_ups):
+        look = look_at(pyramid, looks.close_up(aim.centre, aim.up, aim.scale, fist=aim.fist))
+        place = look.place_near(aim.centre)
+        landmarks, sharpness = look.landmarks()
+        found = _aim_at(landmarks, fist=place.fist > 0.5)
+        drift = _drift(aim, found)
+        upright = sum(chance for up, chance in place.ups if up @ found.up > math.cos(math.radians(45)))
+        certainty = place.presence * upright * float(sharpness[FINGER_ROOTS].mean()) / max(1, drift) ** 0.5
+        if drift <= 1 or place.presence < SETTINGS.worth_a_look / 2:
+            break
+        aim = found if upright > 0.2 else Aim(place.centre, place.ups[0][0], place.scale, found.fist)
+    return Sighting(found, look, landmarks, sharpness, place.thumb_right, certainty)
+
+
+def _aim_at(landmarks: Points, *, fist: bool) -> Aim:
+    _, first, second, third, fourth = landmarks[looks.BASES]
+    wrist = landmarks[looks.WRIST]
+    area = length(fourth - first) * length((second + third) / 2 - wrist)
+    scale = math.sqrt(max(area, 1) / math.prod(FIST_SIZE if fist else OPEN_SIZE))
+    up = landmarks[FINGER_ROOTS].mean(axis=0) - wrist
+    return Aim(landmarks[looks.CENTRE], unit(up) if up.any() else UP, scale, fist)
+
+
+def _degrees_between(first: Points, second: Points) -> float:
+    return math.degrees(math.acos(min(1.0, max(-1.0, float(first @ second)))))
+
+
+def _drift(aimed: Aim, found: Aim) -> float:
+    """At most 1 if the two agree."""
+    return max(
+        length(found.centre - aimed.centre) / aimed.scale / SETTINGS.settled_shift,
+        _degrees_between(aimed.up, found.up) / SETTINGS.settled_turn,
+        abs(math.log(found.scale / aimed.scale)) / SETTINGS.settled_zoom,
+        2.0 * (aimed.fist != found.fist),
+    )
+
+
+def _is_at(sighting: Sighting, centre: Points) -> bool:
+    return length(sighting.aim.centre - centre) < SETTINGS.same_hand * sighting.aim.scale
+
+
+def _file(sighting: Sighting, hands: list[list[Sighting]]) -> None:
+    """With the other readings of its hand, of which each direction keeps only its best."""
+    hand = next((hand for hand in hands if _is_at(hand[0], sighting.aim.centre)), None)
+    if hand is None:
+        hands.append([sighting])
+    else:
+        ranked = sorted([*hand, sighting], key=lambda one: -one.certainty)
+        hand.clear()
+        for one in ranked:
+            if all(_degrees_between(one.aim.up, kept.aim.up) > SETTINGS.same_way for kept in hand):
+                hand.append(one)
+    hands.sort(key=lambda hand: -hand[0].certainty)

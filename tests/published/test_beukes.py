@@ -5,6 +5,7 @@ from thenar import synthetic
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
 from thenar.images import Sample
+from thenar.methods.templates import Template
 from thenar.published.beukes import region, veins
 from thenar.published.beukes.methods import OUR_REGION
 from thenar.published.binary import NotFound
@@ -23,7 +24,8 @@ def shot(trait, person, number=0, **options):
         ("vein-crop", {}, ()),
         ("vein", {"background": "bright"}, ()),
         ("vein", {"view": "window"}, ()),
-        ("vein", {"view": "fist"}, (OUR_REGION,)),
+        ("vein", {"view": "fist"}, ()),
+        ("vein", {"view": "fist", "background": "bright"}, (OUR_REGION,)),
     ],
 )
 def test_the_same_hand_is_more_alike_than_others(name, trait, options, notes):
@@ -56,6 +58,13 @@ def test_each_procedure_declines_the_other_kind_of_image():
         region.open_hand(shot("vein", 1, view="window").grey((240, 300)))
     with pytest.raises(NotFound):
         region.framed_palm(shot("vein", 1, background="bright").grey((300, 240)))
+
+
+def test_the_warping_band_is_a_tenth_of_a_profile_in_all():
+    method = get_method("vein-crop", "radon-dtw")
+    peaks = [np.eye(128, dtype=np.float32)[[50, 50 + apart]].sum(axis=0) for apart in (20, 26, 27)]
+    first, *moved = (Template({"profiles": np.tile(peak[:, None], 64)}) for peak in peaks)
+    assert (method.compare([first], moved)[0] == 0).tolist() == [True, False]
 
 
 def test_a_faint_line_is_kept_only_where_it_continues_a_clear_vein():

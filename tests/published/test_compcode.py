@@ -3,11 +3,12 @@ import itertools
 import numpy as np
 import pytest
 
-from thenar import UnusableImage, datasets, evaluate, synthetic
+from thenar import UnusableImage, evaluate, synthetic
+from thenar.comparing.registry import get_method
 from thenar.images import Sample
+from thenar.inputs import datasets
 from thenar.methods.templates import Template
 from thenar.published.compcode import winners
-from thenar.registry import get_method
 
 METHOD = get_method("palm-crop", "compcode")
 

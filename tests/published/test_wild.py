@@ -1,13 +1,17 @@
 import functools
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 
-from thenar import synthetic
+from thenar import evaluate, synthetic
+from thenar.anatomy.body import Region
+from thenar.anatomy.regions import patch_of
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
-from thenar.images import Sample
+from thenar.images import Sample, load
+from thenar.inputs import datasets
 from thenar.methods.templates import Model, Template
 from thenar.published.wild import hands
 from thenar.published.wild.limb import OUR_LANDMARKS
@@ -75,12 +79,11 @@ def test_significance_is_the_sum_of_the_thesis():
     assert hands.significance(radial) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("options", "notes"),
-    [({}, ()), ({"touching": True}, (OUR_LANDMARKS,)), ({"background": "bright"}, (OUR_LANDMARKS,))],
-)
-def test_our_landmarks_stand_in_only_where_his_fail(options, notes):
-    assert get_method("hand", "shape").extract(shot("hand", 0, **options)).notes == notes
+def test_our_landmarks_stand_in_only_where_his_fail():
+    bright = shot("hand", 0, background="bright")
+    samples = shot("hand", 0), bright, Sample(bright.pixels[..., 1].copy()), shot("hand", 0, touching=True)
+    notes = [get_method("hand", "shape").extract(sample).notes for sample in samples]
+    assert notes == [(), (), (OUR_LANDMARKS,), (OUR_LANDMARKS,)]
 
 
 @pytest.mark.parametrize("name", ["silhouette", "shape", "lengths", "eigen"])
@@ -130,3 +133,47 @@ def test_without_ridges_the_fusion_uses_the_other_two_and_says_so():
     assert any("without nbis" in note for note in references[0].notes)
     assert list(method.shares(*references[:2])) == ["block-variance", "eigen"]
     assert method.model.arrays["weights"].tolist() == [0.18, 0.20]
+
+
+def test_the_weights_for_identification_outlast_labels():
+    _, references = enrolled("hand", "wild-sum")
+    method = get_method("hand", "wild-search").fitted(references, ["a", "a", "b", "b"])
+    assert method.model.arrays["weights"].tolist() == [0.01, 0.07]
+
+
+def test_coloured_pegs_stay_out_of_the_outline():
+    skin = np.rint(shot("hand", 0).grey()[..., None] * (255, 190, 170)).astype(np.uint8)
+    [bare] = hands.prepare(Sample(skin))
+    pegged = skin.copy()
+    for finger, colour in zip(hands.fingers_of(bare)[1:], [(230, 230, 40), (60, 220, 120)] * 2, strict=True):
+        peg = bare.in_sample(Region(finger.edge[len(finger.edge) // 8], finger.up, 18, 18))
+        cv2.circle(pegged, peg.centre.astype(int).tolist(), round(peg.width), colour, cv2.FILLED)
+    [hand] = hands.prepare(Sample(np.where(skin[..., :1] > skin[..., 0].max() / 3, skin, pegged)))
+    assert hand.notes == ()
+    widths = [get_method("hand", "shape").features(one)["widths"] for one in (bare, hand)]
+    assert widths[1] == pytest.approx(widths[0], abs=0.01)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_fingertip_is_a_third_of_its_own_finger_and_half_of_the_thumb(side):
+    sample = shot("hand", 0, side=side, angle=40)
+    [hand] = hands.prepare(sample)
+    regions, fingers = hands.fingertip_regions(hand), hands.fingers_of(hand)
+    assert [f.length / r.height for f, r in zip(fingers, regions, strict=True)] == pytest.approx(
+        [2, 3, 3, 3, 3]
+    )
+    for region in regions:
+        working, original = (
+            patch_of(hand.image, region, (30, 20)),
+            patch_of(sample, hand.in_sample(region), (30, 20)),
+        )
+        assert np.corrcoef(working.ravel(), original[:, :: -1 if side == "right" else 1].ravel())[0, 1] > 0.98
+
+
+def test_real_hands_between_pegs_come_within_twice_the_thesis(real_data):
+    entries = datasets.read(real_data / "hand-booth")[-80:]
+    samples = [load(entry.path) for entry in entries]  # so that the methods share their preprocessing
+    thesis = {"silhouette": 0.0877, "shape": 0.0471, "lengths": 0.0812}
+    subjects = [entry.subject for entry in entries]
+    found = evaluate(samples, subjects, trait="hand", methods=list(thesis), protocols=["all-pairs"])
+    assert all(result.rates["MinHTER"].value <= 2 * thesis[result.method] for result in found.results)

@@ -13,7 +13,7 @@ from thenar.anatomy.hands import find_hand
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
 
-ACCEPTED = {"ridges": 4, "nbis": 30}
+ACCEPTED = {"ridges": 4, "nbis": 50}  # mindtct finds false minutiae along the outline of any finger.
 
 
 def generated(trait, person, shot, **how):

@@ -18,6 +18,7 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     DEFAULT: ("methods.default:Default", TRAITS),
     "ridges": ("methods.default:RidgesOnly", (*_SCANS, "finger")),
     "nbis": ("published.nbis:Nbis", (*_SCANS, "finger")),
+    "compcode": ("published.compcode:CompCode", ("palm-crop", "vein-crop", "hand")),
     "radon": ("published.beukes:Radon", _VEINS),
     "radon-dtw": ("published.beukes:RadonDtw", _VEINS),
     "silhouette": ("published.wild:Silhouette", _SCANS),
@@ -26,6 +27,7 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     "block-variance": ("published.wild:BlockVariance", (*_SCANS, "palm-crop")),
     "eigen": ("published.wild:Eigen", (*_SCANS, "palm-crop")),
     "wild-sum": ("published.wild:WildSum", _SCANS),
+    "wild-search": ("published.wild:WildSearch", _SCANS),
     "wild-vote": ("published.wild:WildVote", _SCANS),
 }
 

@@ -21,9 +21,10 @@ _UNLABELLED_QUANTILE = 0.95
 class Fused(Trained):
     """Min-max normalised scores of several methods, combined by one of `scoring.rules.RULES`.
 
-    `weights` stand until labels allow better ones to be fitted. An image is refused if any method refuses
-    it, except those named in `optional`. Such a method is left out if most training images lack it.
-    Otherwise a pair that lacks it gets its lowest score, so hiding a cue never helps an impostor.
+    `weights` stand until labels allow better ones to be fitted, or for good if they are `fixed`. An image is
+    refused if any method refuses it, except those named in `optional`. Such a method is left out if most
+    training images lack it. Otherwise a pair that lacks it gets its lowest score, so hiding a cue never helps
+    an impostor.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Fused(Trained):
         rule: str,
         *,
         weights: Sequence[float] | None = None,
+        fixed: bool = False,
         optional: Sequence[str] = (),
     ) -> None:
         super().__init__(trait)
@@ -47,6 +49,7 @@ class Fused(Trained):
         if self.weights.shape != (len(names),) or not all(0 < weight < np.inf for weight in self.weights):
             raise UsageError("bad_fusion", "A fusion takes one positive weight for each of its methods.")
         self.methods, self.rule, self.optional = tuple(methods), rule, tuple(optional)
+        self.fixed = fixed
         self.name = f"{rule}:{'+'.join(names)}"
         self.version = "-".join([self.version, *(method.version for method in methods)])
         self.model_version = "-".join([self.model_version, *(method.model_version for method in methods)])
@@ -98,7 +101,7 @@ class Fused(Trained):
             same = np.equal(*(np.asarray(subjects)[chosen][side] for side in pairs))
             if 0 < same.mean() < 1:
                 thresholds = rules.fit_thresholds(scores[same], scores[~same])
-                if self.rule.startswith("weighted"):
+                if self.rule.startswith("weighted") and not self.fixed:
                     weights = rules.fit_weights(scores[same], scores[~same], self.rule, thresholds)
         fitted = {
             "used": np.array(used),

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.anatomy.body import FINGERS, Body, Region
+from thenar.anatomy.body import FINGERS, Region
 from thenar.anatomy.feet import find_feet
-from thenar.anatomy.hands import find_hand
 from thenar.anatomy.regions import patch_of
 from thenar.cues.ridges import formats
 from thenar.errors import UnusableImage, UsageError, missing_extra
@@ -26,8 +25,8 @@ _PERIOD = 9
 """Pixels between ridges at that resolution."""
 _LEAST_DPI = 200
 _MOST_PIXELS = 2000 * 2000
-_USUAL_INCHES = {"hand": 1.15, "foot": 1.6}
-"""The height of an adult's fingertip and ball regions, for images without a believable resolution tag."""
+_FINGER_INCHES, _BALL_INCHES = 2.95, 1.6
+"""An adult's mean finger length and ball region, for images without a believable resolution tag."""
 _BELIEVABLE = 1.5
 _LEAST_MINUTIAE = 10
 """With fewer, bozorth3 gives every pair 0."""
@@ -46,6 +45,11 @@ class Nbis(Method):
     """bozorth3's scores: of a hand its best finger (table 6.1), and of two feet the better."""
 
     name = "nbis"
+
+    def __init__(self, trait: str) -> None:
+        super().__init__(trait)
+        if trait == "hand":
+            self.version = self.model_version = "2"
 
     def extract(self, sample: Sample) -> Template:
         _extractor()
@@ -84,27 +88,31 @@ class Nbis(Method):
             yield "finger", _whole(sample)
         elif self.trait == "foot":
             for foot in find_feet(sample):
-                yield f"{foot.side}/ball", _stretched(self._at_500_dpi(sample, foot.regions["ball"]))
+                ball = foot.regions["ball"]
+                yield f"{foot.side}/ball", _stretched(_at_500_dpi(sample, ball, ball.height / _BALL_INCHES))
         else:
-            yield from self._fingertips(sample, find_hand(sample))
+            yield from _fingertips(sample)
 
-    def _fingertips(self, sample: Sample, hand: Body) -> Iterator[tuple[str, NDArray[np.uint8]]]:
-        for name in FINGERS:
-            patch = self._at_500_dpi(sample, hand.regions[f"{name}-tip"])
-            tiles = [max(1, side // _CLAHE_TILE) for side in patch.shape[::-1]]
-            yield (
-                f"{hand.side}/{name}",
-                np.asarray(cv2.createCLAHE(_CLAHE_LIMIT, tiles).apply(patch), np.uint8),
-            )
 
-    def _at_500_dpi(self, sample: Sample, region: Region) -> NDArray[np.uint8]:
-        dpi = region.height / _USUAL_INCHES[self.trait]
-        if sample.dpi and 1 / _BELIEVABLE < sample.dpi / dpi < _BELIEVABLE:
-            dpi = sample.dpi
-        if dpi < _LEAST_DPI:
-            raise _no_ridges()
-        shape = round(region.height * _DPI / dpi), round(region.width * _DPI / dpi)
-        return np.rint(patch_of(sample, region, shape) * 255).astype(np.uint8)
+def _fingertips(sample: Sample) -> Iterator[tuple[str, NDArray[np.uint8]]]:
+    from thenar.published.wild import hands, limb, matcher  # Wild's fusions import this module.
+
+    [hand] = matcher.limbs_of(sample, "hand")
+    dpi = hands.finger_length(hands.fingers_of(hand)) * hand.frame.width / limb.SIDE / _FINGER_INCHES
+    for name, region in zip(FINGERS, hands.fingertip_regions(hand), strict=True):
+        patch = _at_500_dpi(sample, hand.in_sample(region), dpi)
+        tiles = [max(1, side // _CLAHE_TILE) for side in patch.shape[::-1]]
+        yield f"{hand.side}/{name}", np.asarray(cv2.createCLAHE(_CLAHE_LIMIT, tiles).apply(patch), np.uint8)
+
+
+def _at_500_dpi(sample: Sample, region: Region, dpi: float) -> NDArray[np.uint8]:
+    """`dpi` is a guess from the size of the body. A tag that is near it counts instead."""
+    if sample.dpi and 1 / _BELIEVABLE < sample.dpi / dpi < _BELIEVABLE:
+        dpi = sample.dpi
+    if dpi < _LEAST_DPI:
+        raise _no_ridges()
+    shape = round(region.height * _DPI / dpi), round(region.width * _DPI / dpi)
+    return np.rint(patch_of(sample, region, shape) * 255).astype(np.uint8)
 
 
 def _stretched(patch: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -43,6 +43,11 @@ class Radon(Method):
     name = "radon"
     band: ClassVar[int] = 0
 
+    def __init__(self, trait: str) -> None:
+        super().__init__(trait)
+        self.version = "2" if trait == "vein" else "1"
+        self.model_version = "2" if trait == "vein" or self.band else "1"
+
     def extract(self, sample: Sample) -> Template:
         interest = self._interest(sample)
         found = veins.segment(interest.grey, interest.mask).veins
@@ -74,10 +79,10 @@ class Radon(Method):
 
 
 class RadonDtw(Radon):
-    """The same, but each profile may warp by a tenth of its length."""
+    """The same, but each profile may warp within a band that is a tenth of its length wide in all."""
 
     name = "radon-dtw"
-    band = round(0.1 * profiles.LENGTH)
+    band = round(0.1 * profiles.LENGTH / 2)
 
 
 def _as_published(sample: Sample) -> _Interest:

@@ -21,8 +21,11 @@ _BODY_REACH = 1.6
 _THUMB_LINE, _WRIST_DISC = 0.8, 0.8
 """Shares of the hand's height and width."""
 _LEAST_HAND_RADIUS = 16
-_LEAST_PALM_SHARE = 0.3
-_LEAST_PALM_SOLIDITY = 0.9
+_LEAST_PALM_SHARE = 0.08
+_LEAST_PALM_SOLIDITY = 0.8
+"""Of its hull. An open hand fills less."""
+_MOST_ON_FRAME = 0.2
+"""The share of the image's edge that an arm may cross."""
 
 
 def open_hand(grey: Floats) -> tuple[Floats, Mask]:
@@ -69,10 +72,10 @@ def _middle_webbing(outline: Points, body: Mask, radius: float) -> Points:
 
 
 def framed_palm(grey: Floats) -> tuple[Floats, Mask]:
-    """The image and the convex hull of a bright palm inside a dark frame (3.2.6)."""
+    """The image and the convex hull of a bright palm or fist in dark surroundings (3.2.6)."""
     palm = binary.largest(binary.above_otsu(blur(grey, _SMOOTHING_SIGMA)))
     region = hull_of(palm)
-    framed = not (palm[[0, -1]].any() or palm[:, [0, -1]].any())
+    framed = np.append(palm[[0, -1]], palm[:, [0, -1]]).mean() <= _MOST_ON_FRAME
     if not framed or palm.mean() < _LEAST_PALM_SHARE or palm.sum() < _LEAST_PALM_SOLIDITY * region.sum():
         raise NotFound
     return grey, region

@@ -1,7 +1,7 @@
 """P. Wild, Single-sensor hand and footprint-based multimodal biometric recognition (2008)."""
 
-from thenar.published.wild.fusions import WildSum, WildVote
+from thenar.published.wild.fusions import WildSearch, WildSum, WildVote
 from thenar.published.wild.geometry import Lengths, Shape, Silhouette
 from thenar.published.wild.texture import BlockVariance, Eigen
 
-__all__ = ["BlockVariance", "Eigen", "Lengths", "Shape", "Silhouette", "WildSum", "WildVote"]
+__all__ = ["BlockVariance", "Eigen", "Lengths", "Shape", "Silhouette", "WildSearch", "WildSum", "WildVote"]

@@ -36,8 +36,8 @@ _CREASE_WINDOWS = ((0.25, 0.45), (0.55, 0.75))
 """Where the two creases are looked for, as shares of the finger from its tip."""
 _CREASE_SLICE = 0.02
 """Of the finger's length: Wild's 30 pixels at 500 dpi."""
-_FINGER_WEIGHTS = np.array([1, 1, 1, 3, 3])
-"""Three phalanges, then two half widths, which vary less."""
+_FINGER_WEIGHTS = np.outer([0.5, 1, 1, 1, 1], [1, 1, 1, 6, 6])
+"""The thumb's length changes as it opens (7.2.1). Of each finger, two half widths vary less than three phalanges."""
 _TOE_WEIGHTS = np.array([1] * 5 + [0.1] * 4)
 """Five lengths, then four angles in radians."""
 

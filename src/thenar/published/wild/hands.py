@@ -1,5 +1,6 @@
 """Wild's preprocessing of a hand (4.1.1, 4.3 and 4.5.1)."""
 
+import contextlib
 import dataclasses
 import itertools
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from thenar.anatomy.hands import find_hand
 from thenar.anatomy.masks import blur
 from thenar.anatomy.outlines import behind, length, lengths, long_axis, outline_of, right_of, unit
 from thenar.anatomy.quality import refusal
-from thenar.images import Mask, Sample
+from thenar.images import Floats, Mask, Sample
 from thenar.published import binary
 from thenar.published.binary import NotFound
 from thenar.published.wild import limb
@@ -21,6 +22,8 @@ from thenar.published.wild.limb import SIDE, UP, Limb
 
 _MASK_SIGMA = 1.3
 """Wild's 2 pixels at 167 dpi."""
+_REDNESS_GAIN = 6
+"""A pixel keeps all of its brightness if red leads by a sixth of it, as on skin."""
 _WRIST_SHARE = 0.5
 _ARM_PASSES = 2
 _BENDING_WINDOW = 1 / 15
@@ -31,6 +34,7 @@ _ON_LINE = 1.0
 """Pixels between a contour point and an axis that still count as on it."""
 _PALM_GAP = 0.2
 """From the valley down to the palm region, in finger lengths."""
+_TIP_SHARES = (1 / 2, 1 / 3, 1 / 3, 1 / 3, 1 / 3)
 _MOST_DISAGREEMENT = 0.2
 """A landmark further than this from ours, in finger lengths, is on something else."""
 
@@ -58,10 +62,16 @@ class Finger:
 def prepare(sample: Sample) -> list[Limb]:
     """The hand with the outer edge of its palm upright. Raises `UnusableImage` if there is none."""
     body = find_hand(sample)
-    ours = limb.cropped("hand", sample, body, body.regions["palm"].up)
-    try:
-        hand = _with_landmarks(ours, _from_wrist(_hand_mask(ours)))
-    except NotFound:
+    up = body.regions["palm"].up
+    ours = limb.cropped("hand", sample, body, up)
+    brightnesses = [ours.image.grey()]
+    if sample.pixels.ndim == 3:
+        brightnesses.insert(0, _of_skin(limb.surroundings(sample, body, up, colour=True)))
+    for brightness in brightnesses:
+        with contextlib.suppress(NotFound):
+            hand = _with_landmarks(ours, _from_wrist(_hand_mask(brightness, ours)))
+            break
+    else:
         hand = dataclasses.replace(ours, outline=_from_wrist(ours.mask))
     try:
         return [hand.turned(_palm_boundary(hand))]
@@ -86,14 +96,31 @@ def finger_length(fingers: list[Finger]) -> float:
     return float(np.mean([finger.length for finger in fingers[1:]]))
 
 
+def fingertip_regions(hand: Limb) -> list[Region]:
+    """The top third of each finger's bounding box, and the top half of the thumb's (5.7)."""
+    regions = []
+    for finger, share in zip(fingers_of(hand), _TIP_SHARES, strict=True):
+        across = finger.upright[:, 0]
+        box = finger.region(float(np.ptp(across)), share * finger.length)
+        middle = right_of(finger.up) * (across.min() + across.max()) / 2
+        regions.append(dataclasses.replace(box, centre=box.centre + middle))
+    return regions
+
+
 def palm_region(hand: Limb) -> Region:
     """A square of one finger length, below the valley of the middle and ring fingers (5.5)."""
     side = finger_length(fingers_of(hand))
     return Region(hand.valleys[2] - UP * (_PALM_GAP + 0.5) * side, UP, side, side)
 
 
-def _hand_mask(ours: Limb) -> Mask:
-    skin = binary.above_otsu(blur(ours.image.grey(), _MASK_SIGMA))
+def _of_skin(colours: Floats) -> Floats:
+    """Brightness in red, but dark where red does not lead. Wild's box held nothing but the hand."""
+    red, green, blue = np.moveaxis(colours, 2, 0)
+    return np.asarray(np.clip(_REDNESS_GAIN * (red - np.maximum(green, blue)), 0, red))
+
+
+def _hand_mask(brightness: Floats, ours: Limb) -> Mask:
+    skin = binary.above_otsu(blur(brightness, _MASK_SIGMA))
     mask = binary.largest(binary.by_box(cv2.MORPH_DILATE, skin, 3, 3))
     for _ in range(_ARM_PASSES):
         mask = _without_arm(mask)

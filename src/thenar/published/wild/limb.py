@@ -1,6 +1,6 @@
 """A hand or foot as Wild's preprocessing leaves it: cut out, upright and with its landmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -35,6 +35,8 @@ class Limb:
     tips: Points
     """Five, from the left, or none."""
     valleys: Points
+    frame: Region
+    """Where the working image lies in the sample."""
     quality: int
     notes: tuple[str, ...]
 
@@ -49,25 +51,41 @@ class Limb:
             placed(points, region) for points in (self.outline, self.tips, self.valleys)
         )
         grey = patch_of(self.image, region, (SIDE, SIDE)) * binary.inside(outline, (SIDE, SIDE))
-        return Limb(self.trait, self.side, as_sample(grey), outline, tips, valleys, self.quality, self.notes)
+        frame = self.in_sample(region)
+        return replace(self, image=as_sample(grey), outline=outline, tips=tips, valleys=valleys, frame=frame)
+
+    def in_sample(self, region: Region) -> Region:
+        """Where a region of the working image lies in the sample."""
+        axes = np.array([right_of(self.frame.up) * (-1 if self.side == "right" else 1), -self.frame.up])
+        step = self.frame.width / SIDE
+        centre = self.frame.centre + step * (region.centre - (SIDE - 1) / 2) @ axes
+        return Region(centre, region.up @ axes, step * region.width, step * region.height)
 
 
 def cropped(trait: str, sample: Sample, body: Body, up: Points) -> Limb:
     """The surroundings of a body that Thenar's anatomy found, with that outline and those landmarks."""
+    region, grey = _frame(body, up), surroundings(sample, body, up)
+    outline, tips, valleys = (placed(points, region) for points in (body.outline, body.tips, body.valleys))
+    if body.side == "right":
+        outline, tips, valleys = (points * (-1, 1) + (SIDE - 1, 0) for points in (outline, tips, valleys))
+    outline = outline_of(binary.inside(outline, grey.shape))
+    return Limb(
+        trait, str(body.side), as_sample(grey), outline, tips, valleys, region, body.quality, (OUR_LANDMARKS,)
+    )
+
+
+def surroundings(sample: Sample, body: Body, up: Points, *, colour: bool = False) -> Floats:
+    """The working image, before any of it is blacked out."""
+    patch = patch_of(sample, _frame(body, up), (SIDE, SIDE), colour=colour)
+    return patch[:, ::-1] if body.side == "right" else patch
+
+
+def _frame(body: Body, up: Points) -> Region:
     axes = np.array([right_of(up), up])
     spread = body.outline @ axes.T
     centre = (spread.min(axis=0) + spread.max(axis=0)) / 2 @ axes
     side = _MARGIN * float(np.ptp(spread, axis=0).max())
-    region = Region(centre, up, side, side)
-    grey = patch_of(sample, region, (SIDE, SIDE))
-    outline, tips, valleys = (placed(points, region) for points in (body.outline, body.tips, body.valleys))
-    if body.side == "right":
-        grey = grey[:, ::-1]
-        outline, tips, valleys = (points * (-1, 1) + (SIDE - 1, 0) for points in (outline, tips, valleys))
-    outline = outline_of(binary.inside(outline, grey.shape))
-    return Limb(
-        trait, str(body.side), as_sample(grey), outline, tips, valleys, body.quality, (OUR_LANDMARKS,)
-    )
+    return Region(centre, up, side, side)
 
 
 def as_sample(grey: Floats) -> Sample:

@@ -22,8 +22,19 @@ _prepared: weakref.WeakKeyDictionary[Sample, list[Limb]] = weakref.WeakKeyDictio
 """So that the members of a fusion preprocess a sample once between them."""
 
 
+def limbs_of(sample: Sample, trait: str) -> list[Limb]:
+    if (limbs := _prepared.get(sample)) is None or limbs[0].trait != trait:
+        limbs = _prepared[sample] = hands.prepare(sample) if trait == "hand" else feet.prepare(sample)
+    return limbs
+
+
 class Matcher(Method):
     """Scores are Wild's similarities: 1 for equal features, falling to about 0 for the least alike."""
+
+    def __init__(self, trait: str) -> None:
+        super().__init__(trait)
+        if trait == "hand":
+            self.version = self.model_version = "2"
 
     @abstractmethod
     def features(self, limb: Limb) -> Arrays:
@@ -41,15 +52,8 @@ class Matcher(Method):
         """One score from those of the parts (table 6.1)."""
         return rules.fuse(parts, "sum")
 
-    def limbs(self, sample: Sample) -> list[Limb]:
-        if (limbs := _prepared.get(sample)) is None or limbs[0].trait != self.trait:
-            limbs = _prepared[sample] = (
-                hands.prepare(sample) if self.trait == "hand" else feet.prepare(sample)
-            )
-        return limbs
-
     def extract(self, sample: Sample) -> Template:
-        limbs = self.limbs(sample)
+        limbs = limbs_of(sample, self.trait)
         arrays = {
             f"{limb.side}/{name}": array for limb in limbs for name, array in self.features(limb).items()
         }
@@ -64,7 +68,7 @@ class Matcher(Method):
         return np.where(np.isneginf(scores), 0, scores)
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
-        for limb in self.limbs(sample):
+        for limb in limbs_of(sample, self.trait):
             marked = cv2.cvtColor(limb.image.pixels, cv2.COLOR_GRAY2RGB)
             cv2.polylines(marked, [limb.outline.astype(np.int32)], True, (0, 160, 255), 3)
             for points, colour in (limb.tips, (255, 80, 0)), (limb.valleys, (0, 220, 120)):

@@ -80,6 +80,7 @@ class BlockVariance(_Texture):
     """Wild's Palmprint and Soleprint: how much the edges vary in each block."""
 
     name = "block-variance"
+    version = model_version = "2"
 
     def features(self, limb: Limb) -> Arrays:
         return {"variances": _block_variances(_limb_edges(limb))}
@@ -169,10 +170,10 @@ def _palm(hand: Limb) -> Sample:
 
 
 def _edges(grey: Floats, skin: Mask, variance: float, side: int) -> Floats:
-    """The strongest Prewitt response in four directions (5.11), at a fixed variance of grey (5.10)."""
+    """The greatest signed Prewitt response in four directions (5.11), at a fixed variance of grey (5.10)."""
     y, x = np.mgrid[:side, :side] - side // 2
-    kernels = (np.sign(slope).astype(np.float32) for slope in (x, y, x + y, x - y))
-    strongest = np.max([np.abs(cv2.filter2D(grey, -1, one / np.abs(one).sum())) for one in kernels], axis=0)
+    kernels = (np.sign(slope).astype(np.float32) for slope in (x, x + y, y, y - x))
+    strongest = np.max([cv2.filter2D(grey, -1, one / np.abs(one).sum()) for one in kernels], axis=0)
     # Where the region reaches past the skin, the outline would drown every crease.
     clear = ~binary.by_box(cv2.MORPH_DILATE, ~skin, 2 * side, 2 * side)
     spread = grey[clear].std() if clear.any() else 0

@@ -31,8 +31,8 @@ BORROWED = {
     # An open palm in near-infrared shows its creases too, and people share more of those than of veins.
     ("vein", "lines"): [("vein-crop", "lines"), ("palm-crop", "lines"), ("hand", "lines")],
     ("hand", "lines"): [("palm-crop", "lines")],
-    ("hand", "ridges"): [("finger", "ridges")],
-    ("foot", "ridges"): [("finger", "ridges")],
+    ("hand", "skin-ridges"): [("finger", "skin-ridges")],
+    ("foot", "skin-ridges"): [("finger", "skin-ridges")],
 }
 MIN_PAIRS = 500
 TARGET = Path(str(resources.files("thenar.methods") / "calibration.json"))

@@ -12,8 +12,8 @@ from thenar.cues.ridges.points import BIFURCATION, ENDING
 
 MATCH = 20
 """Far above any stranger's similarity."""
-ACCEPTED = 12.8
-"""The similarity that the shipped calibration accepts by default."""
+ACCEPTED = 11
+"""A little under the similarity that the shipped calibration accepts by default."""
 
 
 @functools.cache
@@ -86,6 +86,25 @@ def test_part_of_a_noisy_print_matches_and_has_a_lower_quality(codes):
     assert 0 < ridges.quality(code) < ridges.quality(codes[0]) <= 100
 
 
+def worn(pixels, seed):
+    """Dry, creased and dragged over the sensor."""
+    chance = np.random.default_rng(seed)
+    y, x = np.indices(pixels.shape, np.float32)
+    drag = 9 * np.tanh((y - len(y) / 2) / 50)
+    ink = 1 - cv2.remap(pixels, x + drag, y + drag / 2, cv2.INTER_LINEAR, borderValue=1)
+    ink *= cv2.GaussianBlur(chance.normal(size=ink.shape), (0, 0), 1.5) > 0
+    for left, right in chance.integers(len(y), size=(8, 2)).tolist():
+        cv2.line(ink, (0, left), (ink.shape[1], right), (0,), 3)
+    return 1 - ink
+
+
+def test_a_dry_creased_and_stretched_print_matches_its_finger_and_no_other(codes):
+    probes = [encode(worn(finger(person), person)) for person in range(5)]
+    scores = ridges.compare(codes[1::2], probes, ridges.FINGER)
+    assert scores.diagonal().min() > MATCH
+    assert scores[~np.eye(5, dtype=bool)].max() < ACCEPTED
+
+
 def test_a_latent_print_beside_the_finger_does_not_make_strangers_match(codes):
     soiled = [encode(np.hstack([finger(person), 0.55 + 0.45 * finger(9)])) for person in range(5)]
     scores = ridges.compare(soiled, soiled, ridges.FINGER)
@@ -138,6 +157,16 @@ def test_finds_exactly_the_planted_minutiae_despite_a_border_and_a_crease():
     towards_extra_ridge = -1j * WINDINGS * outwards
     errors = np.angle(np.exp(1j * found.directions[nearest(found)]) / towards_extra_ridge)
     assert np.degrees(np.abs(errors)).max() < 12
+
+
+def test_the_same_minutiae_count_for_less_with_other_ridges_between_them():
+    y, x = np.indices((300, 300), np.float32)
+    # The ridges wander by most of a period, but the planted points stay where they are.
+    free = np.tanh(np.hypot(x[..., None] - PLANTED[:, 0], y[..., None] - PLANTED[:, 1]).min(axis=2) / 25)
+    wander = (6 * free * np.sin(x / 14)).astype(np.float32)
+    own, other = encode(planted()), encode(cv2.remap(planted(), x, y + wander, cv2.INTER_CUBIC))
+    assert len(ridges.pairing(own, other, ridges.FINGER)) == len(PLANTED)
+    assert similarity(own, other) < similarity(own, encode(1 - planted())) - 10
 
 
 def test_inverting_swaps_endings_and_forks():

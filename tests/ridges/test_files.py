@@ -159,11 +159,12 @@ def made_up(shape, heading, seed, count=40):
     "shape", ["line", "rows", "ring", "spiral", "lattice", "sparse lattice", "heap", "scatter"]
 )
 @pytest.mark.parametrize("heading", ["one way", "both ways", "outwards", "around", "any way"])
-def test_made_up_minutiae_never_match_others_of_their_kind(shape, heading):
+@pytest.mark.parametrize("count", [20, 40])
+def test_made_up_minutiae_never_match_others_of_their_kind(shape, heading, count):
     codes = []
     for seed in range(8):
         with contextlib.suppress(UnusableImage):
-            codes.append(exchange.from_record(made_up(shape, heading, seed), ridges.FINGER))
+            codes.append(exchange.from_record(made_up(shape, heading, seed, count), ridges.FINGER))
     scores = get_method("finger").calibration.score(ridges.compare(codes, codes, ridges.FINGER))
     assert (scores[np.triu_indices(len(codes), 1)] < 4).all()
 
@@ -183,12 +184,26 @@ def test_made_up_minutiae_are_refused_with_the_cause(shape, heading, cause):
         exchange.from_record(made_up(shape, heading, 0), ridges.FINGER)
 
 
-def test_no_real_print_is_taken_for_made_up(real_data):
-    paths = sorted((real_data / "fingers").glob("*/*.png"))[::4]
+@pytest.mark.parametrize("name", ["fingers", "fingers-hard"])
+def test_no_real_print_is_taken_for_made_up(real_data, extractor, name):
+    paths = sorted((real_data / name).glob("*/*.png"))[::7]
     assert paths
     for path in paths:
         code = ridges.encode(images.load(path).grey(), None, ridges.FINGER)
         assert layouts.flaw(ridges.minutiae(code), ridges.period(code)) is None
+        [theirs] = formats.read_iso(extractor.extract_minutiae(path.read_bytes()).to_iso_19794_2_2005())
+        # Cards and cheap readers keep only the surest few.
+        for count in 16, 24, 255:
+            assert layouts.flaw(theirs.minutiae.best(count), ridges.period(code)) is None
+
+
+@pytest.fixture(scope="module")
+def extractor():
+    return nbis.new_nbis_extractor(
+        nbis.NbisExtractorSettings(
+            min_quality=0, get_center=False, check_fingerprint=False, compute_nfiq2=False, ppi=None
+        )
+    )
 
 
 @pytest.fixture(scope="module")
@@ -230,12 +245,7 @@ def test_any_usable_view_may_match_and_each_raises_the_threshold(prints, tmp_pat
         assert json.loads(capsys.readouterr().out)["threshold"] == pytest.approx(4 + np.log10(2))
 
 
-def test_templates_pass_both_ways_between_thenar_and_nbis_py(prints, tmp_path):
-    extractor = nbis.new_nbis_extractor(
-        nbis.NbisExtractorSettings(
-            min_quality=0, get_center=False, check_fingerprint=False, compute_nfiq2=False, ppi=None
-        )
-    )
+def test_templates_pass_both_ways_between_thenar_and_nbis_py(prints, extractor, tmp_path):
     mate, other = (
         extractor.extract_minutiae((prints / name).read_bytes()) for name in ("mate.png", "other.png")
     )

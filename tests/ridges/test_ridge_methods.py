@@ -91,6 +91,18 @@ def test_real_fingers_are_told_apart(real_data):
     assert (scores[same] <= scores[~same].max()).mean() < 0.0069
 
 
+@pytest.mark.parametrize("sensor", ["p1", "p2"])
+def test_wet_dry_and_distorted_fingers_are_all_read_and_seldom_lost(real_data, sensor):
+    paths = sorted((real_data / "fingers-hard").glob(f"{sensor}*/*.png"))
+    method = get_method("finger")
+    templates = [method.extract(images.load(path)) for path in paths]
+    pairs = np.triu_indices(len(paths), 1)
+    accepted = method.compare(templates, templates)[pairs] >= 4
+    same = np.equal.outer(*[np.array([path.parent.name for path in paths])] * 2)[pairs]
+    assert accepted[same].mean() > 0.94
+    assert not accepted[~same].any()
+
+
 def test_a_whole_real_hand_is_no_finger(real_data):
     paths = sorted(real_data.glob("hand-*/*/*.jpg"))
     assert paths

@@ -89,7 +89,7 @@ RECIPES = {
     "vein-crop": Recipe(_vein_crop, (Source("lines", line_cues.VEIN_CROP, ("veins",), leads_search=True),)),
     "palm-crop": Recipe(_crop, (Source("lines", line_cues.PALM_CROP, ("palm",), leads_search=True),)),
     "vein": _sighted(read_vein_hand, Source("lines", line_cues.VEINS, ("veins",), leads_search=True)),
-    "finger": Recipe(_print, (Source("ridges", ridges.PRINT, ("finger",), leads_search=True),)),
+    "finger": Recipe(_print, (Source("skin-ridges", ridges.PRINT, ("finger",), leads_search=True),)),
     "hand": _sighted(
         read_hand,
         Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True),
@@ -97,14 +97,14 @@ RECIPES = {
         Source("pigment", line_cues.PIGMENT, ("palm",), 0.7),
         Source("folds", line_cues.FOLDS, FINGERS, 0.5),
         Source("geometry", Geometry(), ("hand",), 0.3),
-        Source("ridges", ridges.FINGERTIP, _FINGERTIPS, 0.7),
+        Source("skin-ridges", ridges.FINGERTIP, _FINGERTIPS, 0.7),
     ),
     "foot": Recipe(
         _feet,
         (
             Source("lines", line_cues.SOLE, ("sole",), leads_search=True),
             Source("geometry", Geometry(), ("foot",), 0.3),
-            Source("ridges", ridges.BALL, ("ball",)),
+            Source("skin-ridges", ridges.BALL, ("ball",)),
         ),
     ),
 }

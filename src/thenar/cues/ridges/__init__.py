@@ -32,6 +32,10 @@ __all__ = [
 def encode(pixels: Floats, mask: Mask | None, settings: Settings) -> Code | None:
     """The code of a patch with brightness from 0 to 1, or None if it resolves no ridges."""
     ridges = extract(np.asarray(pixels, np.float32), mask)
-    if ridges is None or len(ridges.minutiae) < settings.min_minutiae:
+    if (
+        ridges is None
+        or len(ridges.minutiae) < settings.min_minutiae
+        or ridges.trust.sum() > settings.max_area
+    ):
         return None
     return codes.from_ridges(ridges, ridges.minutiae.best(settings.max_minutiae))

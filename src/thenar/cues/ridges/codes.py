@@ -4,7 +4,7 @@
     frame        float32 x 4    origin x and y in patch pixels, pixels per period, 1 if the flow was seen
     descriptors  uint64 (12, minutiae)
     minutiae     float32 (7, minutiae): x, y, cosine, sine, quality, rarity, kind
-    flow         uint8 (rows, columns, 3): normal in 256ths of a half turn, period, trust
+    flow         uint8 (rows, columns, 4): normal in 256ths of a half turn, period, trust, phase in 256ths
 
 Lengths are in mean ridge periods, and a flow cell is one period wide.
 """
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.ridges import descriptors
 from thenar.cues.ridges.extraction import Ridges
+from thenar.cues.ridges.flow import PERIOD
 from thenar.cues.ridges.points import Minutiae
 
 Code: TypeAlias = NDArray[np.uint8]
@@ -24,7 +25,8 @@ Code: TypeAlias = NDArray[np.uint8]
 HEADER_BYTES = 32
 X, Y, COS, SIN, QUALITY, RARITY, KIND = range(7)
 FIELDS = 7
-NORMAL, PITCH, TRUST = range(3)
+NORMAL, PITCH, TRUST, PHASE = range(4)
+CHANNELS = 4
 PITCH_STEPS = 128
 """Steps of the stored period per unit of its natural logarithm."""
 
@@ -43,40 +45,59 @@ def from_ridges(ridges: Ridges, minutiae: Minutiae) -> Code:
     zoom = ridges.period / ridges.cell
     size = np.ceil((np.array([columns.max(), rows.max()]) + 2 - corner) / zoom).astype(int)
     to_cells = np.column_stack([np.eye(2) * zoom, corner + (zoom - 1) / 2])
-    fields = np.dstack([ridges.doubled, np.log(ridges.periods / ridges.period), ridges.trust])
+    fields = np.dstack([np.log(ridges.periods / ridges.period), ridges.trust])
     grid = cv2.warpAffine(fields, to_cells, size.tolist(), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return _pack(minutiae, corner * ridges.cell - 0.5, ridges.period, grid, seen=True)
+    across, down = (
+        (start + (np.arange(count) + 0.5) * zoom) * PERIOD - 0.5
+        for start, count in zip(corner, size, strict=True)
+    )
+    normals, phases = _wave_at(ridges, across, down[:, None])
+    return _pack(
+        minutiae, corner * ridges.cell - 0.5, ridges.period, np.dstack([normals, grid, phases]), seen=True
+    )
+
+
+def _wave_at(ridges: Ridges, x: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The normal and the phase. The phase cannot be interpolated, so it is carried on from the nearest value."""
+    height, width = ridges.wave.shape
+    rows, columns = np.rint(y).astype(int).clip(0, height - 1), np.rint(x).astype(int).clip(0, width - 1)
+    normals = ridges.normal[rows, columns]
+    onwards = (x - columns) * np.cos(normals) + (y - rows) * np.sin(normals)
+    return normals, np.angle(ridges.wave[rows, columns]) + 2 * np.pi * onwards / PERIOD
 
 
 def from_minutiae(minutiae: Minutiae, period: float) -> Code:
     """A code for minutiae without an image. The flow between them is a guess, good enough to align by."""
     origin = minutiae.positions.min(axis=0) - 2 * period
     columns, rows = ((minutiae.positions - origin) / period).astype(int).T
-    grid = np.zeros((rows.max() + 3, columns.max() + 3, 4), np.float32)
-    normals = 2 * minutiae.directions + np.pi
+    heaps = np.zeros((rows.max() + 3, columns.max() + 3, 3), np.float32)
+    doubled = 2 * minutiae.directions + np.pi
     peak = 2 * np.pi * _GUESS_RADIUS**2
     np.add.at(
-        grid,
-        (rows, columns),
-        peak * np.stack([np.cos(normals), np.sin(normals), 0 * rows, 0 * rows + 0.5], axis=1),
+        heaps, (rows, columns), peak * np.stack([np.cos(doubled), np.sin(doubled), 0 * rows + 0.5], axis=1)
     )
-    spread = cv2.GaussianBlur(grid, (0, 0), _GUESS_RADIUS, borderType=cv2.BORDER_CONSTANT)
-    return _pack(minutiae, origin, period, spread, seen=False)
+    spread = cv2.GaussianBlur(heaps, (0, 0), _GUESS_RADIUS, borderType=cv2.BORDER_CONSTANT)
+    grid = np.zeros((*spread.shape[:2], CHANNELS), np.float32)
+    grid[..., NORMAL] = np.arctan2(spread[..., 1], spread[..., 0]) / 2 % np.pi
+    grid[..., TRUST] = spread[..., 2]
+    return _pack(minutiae, origin, period, grid, seen=False)
 
 
 def _pack(minutiae: Minutiae, origin: NDArray[Any], period: float, grid: NDArray[Any], seen: bool) -> Code:
-    """`grid` holds, per cell, the doubled normal's cosine and sine, the log of the period, and trust."""
+    """`grid` holds, per cell, the normal from 0 to pi, the log of the period, trust and the phase."""
     x, y = ((minutiae.positions - origin) / period).T
     points, headings = (
         (x + 1j * y).astype(np.complex64),
         np.exp(1j * minutiae.directions).astype(np.complex64),
     )
-    normals, trust = np.arctan2(grid[..., 1], grid[..., 0]) / 2, grid[..., 3].clip(0, 1)
+    normals, trust = grid[..., NORMAL], grid[..., TRUST].clip(0, 1)
     flow = np.dstack(
         [
-            np.rint(normals * 256 / np.pi) % 256,
-            np.rint(128 + grid[..., 2] * PITCH_STEPS).clip(0, 255),
+            # Wrapping round to 0 would reverse the phase.
+            np.minimum(normals * 256 / np.pi, 255),
+            np.rint(128 + grid[..., PITCH] * PITCH_STEPS).clip(0, 255),
             trust * 255,
+            np.rint(grid[..., PHASE] * 128 / np.pi) % 256,
         ]
     )
     table = [

@@ -41,14 +41,16 @@ _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
 @dataclass(frozen=True, eq=False)
 class Ridges:
-    """What was found in one patch. The fields have one value per cell, and cover the whole patch."""
+    """What was found in one patch. The grids cover the whole patch."""
 
     minutiae: Minutiae
     period: float
     """The mean distance between ridges, in patch pixels."""
     cell: float
     """The side of a cell, in patch pixels."""
-    doubled: Floats
+    wave: NDArray[np.complex64]
+    normal: Floats
+    """It and the wave have `PERIOD` values along each side of a cell. The grids below have one."""
     periods: Floats
     """The local period in patch pixels."""
     trust: Floats
@@ -59,7 +61,8 @@ def extract(pixels: Floats, mask: Mask | None) -> Ridges | None:
     period = ridge_period(pixels, mask)
     if period is None or not _MIN_CELLS <= pixels.size / period**2 <= _MAX_CELLS:
         return None
-    image, contrast = flow.normalise(_resample(pixels, period))
+    resampled = _resample(pixels, period)
+    image, contrast = flow.normalise(resampled)
     field = flow.estimate(image)
     touched = _touched(field, contrast, None if mask is None else _resample(mask.astype(np.float32), period))
     area = _ridge_area(field, touched)
@@ -71,10 +74,12 @@ def extract(pixels: Floats, mask: Mask | None) -> Ridges | None:
     if trust.sum() < _MIN_CELLS / 2 or lookalikes.is_fan(field.doubled, trust):
         return None
     minutiae = _minutiae(wave, normal, trust, period / PERIOD, pixels.shape)
-    if lookalikes.is_noise(minutiae, trust) or lookalikes.is_backdrop(minutiae, trust, period):
+    if lookalikes.is_noise(minutiae, trust, resampled, contrast) or lookalikes.is_backdrop(
+        minutiae, trust, period
+    ):
         return None
     periods = (period / PERIOD / np.maximum(field.frequency, 1e-3)).astype(np.float32)
-    return Ridges(minutiae, float(np.average(periods, weights=trust)), period, field.doubled, periods, trust)
+    return Ridges(minutiae, float(np.average(periods, weights=trust)), period, wave, normal, periods, trust)
 
 
 def _resample(pixels: Floats, period: float) -> Floats:

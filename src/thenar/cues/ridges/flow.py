@@ -17,24 +17,28 @@ from thenar.runtime.jit import kernel
 
 PERIOD = 6
 
-_BAND = (0.6, 2.1)
+_BAND = (0.6, 1.5)
 """Sigmas, in pixels, of the two blurs whose difference keeps the ridges."""
 _STANDS_OUT = 1.4
-_CLIP = 2.5
+_CLIP = 1.5
 """Both in multiples of the contrast nearby."""
 
 _WINDOW = 30
 _WINDOW_SIGMA = 5.5
 _PERIODS = (3.7, 10.5)
 """The finest and coarsest local period, in pixels."""
+_PERIOD_SPREAD = 0.2
+"""How far the logarithm of a local period is expected to lie from the print's. Creases have every period."""
+_NEAR, _WIDE = 0.65, 1.0
+"""Sigmas over which spectra are pooled: in cells, and in blocks of three cells."""
 _FLAT = 5e-4
 """Amplitude, of full scale, under which contrast is not stretched any further."""
 
 _TAPS = 16
 _ORIENTATIONS = 48
 _FREQUENCIES = 12
-_SIGMA_ALONG = 3.6
-_SIGMA_ACROSS = 2.7
+_SIGMA_ALONG = 4.2
+_SIGMA_ACROSS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +80,15 @@ def normalise(pixels: Floats) -> tuple[Floats, Floats]:
 
 
 def estimate(image: Floats) -> Flow:
-    """Find each cell's strongest wave, preferring one that its surroundings share: creases don't."""
+    """Find each cell's strongest wave, preferring one of the print's period that its surroundings share."""
     power, waves = _local_spectra(image)
     power /= power.sum(axis=2, keepdims=True) + 1e-3
-    near = blur(power, 0.6)
+    near = blur(power, _NEAR)
     rows, columns = power.shape[:2]
     small = cv2.resize(near, (-(-columns // 3), -(-rows // 3)), interpolation=cv2.INTER_LINEAR)
-    wide = cv2.resize(blur(small, 0.8), (columns, rows))
-    belief = np.square(near * wide)
-    frequency = np.abs(waves)
+    wide = cv2.resize(blur(small, _WIDE), (columns, rows))
+    shared, frequency = near * wide, np.abs(waves)
+    belief = shared * np.square(shared) * np.exp(-0.5 * (np.log(frequency * PERIOD) / _PERIOD_SPREAD) ** 2)
     turn = (waves / frequency) ** 2
     moments = np.stack([turn.real, turn.imag, frequency, np.ones_like(frequency)], axis=1)
     believed = belief @ moments

@@ -16,18 +16,18 @@ from thenar.runtime.jit import inline, kernel
 
 # Variances.
 _SHIFT = single(1)
-_SCALE_AND_TURN = single(0.07**2)
+_SCALE_AND_TURN = single(0.05**2)
 _SHEAR = single(0.04**2)
-_BEND = single(1.1**2)
+_BEND = single(1.55**2)
 _JITTER = single(0.25**2)
 _SLIDE = single(0.35**2)
 """Added along the ridge, where pressure moves an ending."""
-_DIRECTION = single(0.22**2)
+_DIRECTION = single(0.29**2)
 
 _BEND_LENGTH = single(14)
-_PAIR_BONUS = single(0.5)
+_PAIR_BONUS = single(1.2)
 """The log of what a matching direction gains, times the chance that a minutia is found twice."""
-_REACH = single(2.5), single(0.03)
+_REACH = single(2.5), single(0.06)
 """A candidate's squared distance from its place: at the seed, and more per squared distance from it."""
 _LEAST_COSINE = single(0.87)
 _CANDIDATES_EACH = 8

@@ -16,17 +16,17 @@ from thenar.cues.ridges.settings import FINGER
 _NEIGHBOURS = 4
 _HEAPED = 0.8
 """The median distance to the nearest minutia. Two of them cannot be much closer than two ridges."""
-_THIN = 0.93
-"""The median elongation of a minutia with its nearest three: 0 for a square, 1 for a line."""
+_ENOUGH, _SOME, _MANY = 12, 20, 32
+"""Fewer minutiae than enough can be in line, or parallel, by chance. Limits are wider until there are many."""
+_THIN = (0.98, 0.93)
+"""The median elongation of a minutia with its nearest three, by their number: 0 for a square, 1 for a line."""
 _SAME_STEP, _REPEATED = 0.7, 0.06
 """How alike two steps to a neighbour must be, and the share of all pairs of steps that may be."""
-_TWO_WAYS = 0.9
-"""The share of minutiae that may lie along two exact directions."""
-_ENOUGH = 12
-"""Fewer minutiae than this can be in line, or parallel, by chance."""
-_ONE_WAY, _MANY = 0.93, 24
-"""The share of neighbours that may head the same way, among so many minutiae. On skin it is 0.6."""
-_MIRROR_MATCH, _MIRROR_MATCH_EACH = 14.0, 1.4
+_FEW_WAYS = 0.93
+"""The share of minutiae that may lie along one exact direction, or two if there are many. NBIS knows only 16."""
+_ONE_WAY = (0.97, 0.93)
+"""The share of neighbours that may head the same way, among some and many minutiae. On skin it is 0.6."""
+_MIRROR_MATCH, _MIRROR_MATCH_EACH = 18.0, 1.4
 """The similarity to its own mirror image, in all and per minutia. A real print's is that of a stranger."""
 
 
@@ -36,15 +36,16 @@ def flaw(minutiae: Minutiae, period: float) -> str | None:
     nearest = np.abs(points[:, None] - points).argsort(axis=1)[:, : 1 + _NEIGHBOURS]
     steps = points[nearest[:, 1:]] - points[:, None]
     turns = minutiae.directions[nearest[:, 1:]] - minutiae.directions[:, None]
+    enough, many = len(points) >= _ENOUGH, len(points) >= _MANY
     if np.median(np.abs(steps[:, 0])) < _HEAPED:
         return "lie on top of each other"
-    if len(points) >= _ENOUGH and _elongation(points[nearest[:, :-1]]) > _THIN:
+    if enough and _elongation(points[nearest[:, :-1]]) > np.interp(len(points), (_ENOUGH, _SOME), _THIN):
         return "lie along lines"
     if _repeats(steps.ravel()) > _REPEATED:
         return "are evenly spaced"
-    if len(points) >= _ENOUGH and lookalikes.share_along(minutiae.directions, 2) > _TWO_WAYS:
+    if enough and lookalikes.share_along(minutiae.directions, 2 if many else 1) > _FEW_WAYS:
         return "all point the same few ways"
-    if len(points) >= _MANY and (np.cos(turns) > 0).mean() > _ONE_WAY:
+    if (np.cos(turns) > 0).mean() > np.interp(len(points), (_SOME, _MANY), _ONE_WAY, left=1):
         return "all point as their neighbours do"
     if _mirror_similarity(minutiae, period) > min(_MIRROR_MATCH, _MIRROR_MATCH_EACH * len(points)):
         return "form a symmetric pattern"

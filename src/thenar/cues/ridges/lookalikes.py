@@ -4,18 +4,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from thenar.cues.ridges import flow
 from thenar.cues.ridges.points import Minutiae
 from thenar.images import Floats
 
-_NOISE_TRUST = 0.75
-_NOISE_DENSITY = 0.095
-"""Minutiae per cell. Skin stays under 0.08."""
-_CLEAR_TRUST, _FEW_CLEAR, _FEW_CLEAR_DENSITY = 0.8, 250, 0.065
-"""With fewer clear cells than this, skin stays under this density. The fingers of a whole hand do not."""
-_NOISE_ISLAND = 120
-"""Cells, weighted by trust."""
-_BARREN_DISTANCE, _BARREN_CELLS, _BARREN_SHARE = 8, 200, 0.15
-"""Cells from the nearest minutia, and how much may lie further. Whole prints stay under 90 cells and 0.08."""
+_NOISE_DENSITY, _NOISE_DENSITY_PER_PROMINENCE = 0.11, 0.1
+"""Minutiae per trusted cell. Clear prints have 0.04 and the worst 0.18, but those have a prominence over 0.5."""
+_NOISE_AREA = 150
+"""Trusted cells. A smaller scrap is allowed fewer minutiae for its size, as noise leaves such scraps."""
+_COARSE_BAND = (2.5, 5.0)
+"""Sigmas, in pixels, of two blurs whose difference keeps what is about three times as wide as a ridge."""
+_BARREN_DISTANCE, _BARREN_CELLS, _BARREN_SHARE = 8, 220, 0.18
+"""Cells from the nearest minutia, and how much may lie further. Real prints stay under 150 cells."""
 _RULED_SHARE = 0.85
 """A pattern with this much of its area in three exact directions is stripes or a grid."""
 _BLOCKY = 0.8
@@ -29,15 +29,16 @@ Whole prints stay under 0.25, but a scrap of one can be nearly straight.
 _FAN_FITS = 4
 
 
-def is_noise(minutiae: Minutiae, trust: Floats) -> bool:
-    """Filtered noise looks like unclear ridges, but in small islands or with more minutiae than skin has."""
-    seen = trust > 0
-    if trust[seen].mean() >= _NOISE_TRUST:
-        return False
-    islands = np.asarray(cv2.connectedComponents(seen.view(np.uint8))[1], np.intp)
-    largest = np.bincount(islands.ravel(), trust.ravel()).max()
-    most = _FEW_CLEAR_DENSITY if (trust > _CLEAR_TRUST).sum() < _FEW_CLEAR else _NOISE_DENSITY
-    return bool(largest < _NOISE_ISLAND or len(minutiae) > most * seen.sum())
+def is_noise(minutiae: Minutiae, trust: Floats, pixels: Floats, contrast: Floats) -> bool:
+    """The filter makes ridges of any texture, but with more minutiae than skin has.
+
+    The more the ridges stand out over coarser detail, the more minutiae are put down to scars and dirt.
+    In a picture of anything else, coarse detail is the stronger.
+    """
+    coarse = flow.to_cells(np.abs(flow.blur(pixels, _COARSE_BAND[0]) - flow.blur(pixels, _COARSE_BAND[1])))
+    prominence = np.average(np.log((contrast + 1e-5) / (coarse + 1e-5)), weights=trust)
+    most = (_NOISE_DENSITY + _NOISE_DENSITY_PER_PROMINENCE * prominence) * min(1, trust.sum() / _NOISE_AREA)
+    return bool(len(minutiae) / trust.sum() > most)
 
 
 def is_backdrop(minutiae: Minutiae, trust: Floats, cell: float) -> bool:

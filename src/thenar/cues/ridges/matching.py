@@ -1,4 +1,4 @@
-"""Compare two codes: seed a few alignments, grow each, and weigh the best against what else overlaps."""
+"""Compare two codes: seed a few alignments, grow each, and weigh it against what else overlaps."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -6,52 +6,49 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.ridges.codes import (
-    FIELDS,
-    HEADER_BYTES,
-    NORMAL,
-    PITCH,
-    PITCH_STEPS,
-    QUALITY,
-    TRUST,
-    Code,
-    X,
-    Y,
-)
+from thenar.cues.ridges.codes import CHANNELS, FIELDS, HEADER_BYTES, QUALITY, TRUST, Code, X, Y
 from thenar.cues.ridges.descriptors import WORDS
 from thenar.cues.ridges.growth import grow
 from thenar.cues.ridges.seeds import shortlist, vote
 from thenar.cues.ridges.settings import Settings
+from thenar.cues.ridges.texture import in_step
 from thenar.images import Floats
 from thenar.runtime.jit import inline, kernel
 
-_RIVAL_SUPPORT = 0.7
+
+class _Worth(NamedTuple):
+    """What each kind of evidence adds to a similarity.
+
+    Rounded from a logistic regression. The last two then level the strangers of small and large prints.
+    """
+
+    gain: float
+    pair: float
+    support: float
+    root_of_unpaired: float
+    log_choices: float
+    offset: float
+
+
+_SEEN = _Worth(gain=0.29, pair=0.48, support=0.61, root_of_unpaired=-4.75, log_choices=0.21, offset=2.8)
+_IMPORTED = _Worth(gain=0.85, pair=-0.7, support=0.9, root_of_unpaired=-3.2, log_choices=0.35, offset=0.5)
+"""For minutiae without their ridges. It is cautious: other extractors leave rows of false minutiae along a
+print's edge, which strangers share."""
+_IN_STEP, _PAIRS_FOR_HALF = 40.0, 2
+"""What ridges in step add, and the pairs that it takes to earn half: a shared pattern alone is no match."""
+_HOPELESS = -4.0
+"""Under this similarity of the minutiae, the ridges are not compared. That spares most strangers the time."""
+_PERIOD_DRIFT = (0.05, 0.35)
+"""Differences between the logarithms of two mean periods that matter, and that one sensor can give for one finger."""
+_RIVAL_SUPPORT = 0.6
 """A seed is grown only with this share of the best seed's support."""
 
-# What each kind of evidence is worth beside the pairing's gain. Rounded from a logistic regression.
-_SUPPORT = 0.45
-_PAIR = -0.22
-_ROOT_OF_UNPAIRED = -3.0
-_LOG_OVERLAP = 2.8
-_SLANT = -0.1
-_PITCH = -0.3
-_LOG_CHOICES = -0.37
-_MOST_CONTEXT = 2.0
-"""The most that anything but the pairs can add: a shared pattern alone must never make a match."""
-_IMPORTED = 0.8
-"""Other extractors leave rows of false minutiae along a print's edge, which strangers share."""
-_MOST_IN_DOUBT = 10.0
+_MOST_IN_DOUBT = 8.0
 """What a pairing is worth at most when the rest of both prints contradicts it. Then the pairs come from
 something on the sensor, such as the print of an earlier finger, and their number proves nothing."""
 _UNMOVED, _UNMOVED_ALLOWANCE = 0.6, 0.35
 """Pairs that moved fewer periods than this on the sensor are allowed only this share of the contradiction."""
 
-_FLOW_STEP = 3
-"""Cells between the places where two flows are compared."""
-_WORST_SLANT, _WORST_PITCH = 32, 26
-"""In the stored steps: 22 degrees and 20%. One bad place counts for no more."""
-_USUAL_ERROR = 10
-"""The mean slant and pitch error of a stranger who pairs well, which is evidence for neither side."""
 _STIFFNESS = 20.0
 """Square periods of spread with which the voters' turn enters the fit, for when pairs are few."""
 
@@ -72,7 +69,7 @@ class _Print(NamedTuple):
 def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settings) -> Floats:
     """Similarities of shape (references, probes), the same either way round.
 
-    They are close to a log-likelihood ratio: about 1 stranger in 1,000 reaches 8.
+    About 1 stranger in 1,000 reaches 7, whatever the size of the prints.
     """
     return _compare(*_joined(references), *_joined(probes), _limits(settings))
 
@@ -118,7 +115,7 @@ def _open(code: Code) -> _Print:
     return _Print(
         code[HEADER_BYTES:table].view(np.uint64).reshape(3 * WORDS, count),
         code[table:flow].view(np.float32).reshape(FIELDS, count),
-        code[flow : flow + 3 * rows * columns].reshape(rows, columns, 3),
+        code[flow : flow + CHANNELS * rows * columns].reshape(rows, columns, CHANNELS),
         flow_seen > 0,
         complex(left, top),
         np.float64(period),
@@ -133,39 +130,67 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
     if swapped:
         first, second = second, first
     pairs, likeness = shortlist(first.bits, second.bits, size)
-    votes = vote(first.table, second.table, pairs, likeness)
+    votes, scaled, scale = _best_scale(first, second, pairs, likeness)
     mates, trial = np.empty(first.table.shape[1], np.int64), np.empty(first.table.shape[1], np.int64)
-    best, turn, least_support = -1e9, 0j, _RIVAL_SUPPORT * votes[0].max()
+    seen = first.flow_seen and second.flow_seen
+    worth = _SEEN if seen else _IMPORTED
+    start = worth.offset + worth.log_choices * np.log(len(mates) * second.table.shape[1])
+    best, contradiction, least_support = -1e9, 0.0, _RIVAL_SUPPORT * votes[0].max()
     for _ in range(alignments):
         seed = votes[0].argmax()
-        if votes[0, seed] < least_support:
+        support, cos, sin = votes[0, seed], votes[1, seed], votes[2, seed]
+        if support < least_support:
             break
-        cos, sin = votes[1, seed], votes[2, seed]
-        gain, count = grow(first.table, second.table, (pairs[0, seed], pairs[1, seed]), (cos, sin), trial)
-        score = gain + _PAIR * count + _SUPPORT * votes[0, seed]
+        gain, count = grow(first.table, scaled, (pairs[0, seed], pairs[1, seed]), (cos, sin), trial)
         for other in range(pairs.shape[1]):
             if trial[pairs[0, other]] == pairs[1, other]:
                 votes[0, other] = -1
+        zoom, shift = _fit(first.table, second.table, trial, complex(cos, sin) / scale)
+        unpaired = _unpaired(first, second, trial, zoom, shift)
+        score = start + worth.gain * gain + worth.pair * count + worth.support * support
+        score += worth.root_of_unpaired * np.sqrt(1 + unpaired)
+        if seen and score > _HOPELESS:
+            offsets = _offsets(first.table, second.table, trial, zoom, shift)
+            score += (
+                _IN_STEP
+                * count
+                / (count + _PAIRS_FOR_HALF)
+                * in_step(first.flow, second.flow, offsets, zoom, shift)
+            )
         if score > best:
-            best, turn, mates, trial = score, complex(cos, sin), trial, mates
-    zoom, shift = _fit(first.table, second.table, mates, turn)
-    unpaired = _unpaired(first, second, mates, zoom, shift)
-    context = _ROOT_OF_UNPAIRED * np.sqrt(1 + unpaired)
-    context += _flow_evidence(first, second, zoom, shift)
-    context += _LOG_CHOICES * np.log(len(mates) * second.table.shape[1])
-    caution = 1.0 if first.flow_seen and second.flow_seen else _IMPORTED
-    score = caution * (best + min(context, _MOST_CONTEXT))
-    if score > _MOST_IN_DOUBT:
+            best, contradiction, mates, trial = score, unpaired, trial, mates
+    if best > _MOST_IN_DOUBT:
         allowed = (mates >= 0).sum() + spare_unpaired
-        if first.flow_seen and second.flow_seen and _travel(first, second, mates) < _UNMOVED:
+        if seen and _travel(first, second, mates) < _UNMOVED:
             allowed *= _UNMOVED_ALLOWANCE
-        doubt = max(unpaired - allowed, 0.0)
-        score = _MOST_IN_DOUBT + (score - _MOST_IN_DOUBT) / (1 + doubt * doubt)
-    return score, mates, swapped
+        doubt = max(contradiction - allowed, 0.0)
+        best = _MOST_IN_DOUBT + (best - _MOST_IN_DOUBT) / (1 + doubt * doubt)
+    return best, mates, swapped
+
+
+@kernel
+def _best_scale(
+    first: _Print, second: _Print, pairs: NDArray[np.int64], likeness: Floats
+) -> tuple[Floats, Floats, float]:
+    """The votes, the second print's minutiae on the scale that wins them, and that scale.
+
+    Ridges are wider at the tip than at the joint, so the mean period depends on which part touched.
+    If both images may have the same resolution, their pixels can be the better measure.
+    """
+    votes, scale = vote(first.table, second.table, pairs, likeness), second.period / first.period
+    if _PERIOD_DRIFT[0] < abs(np.log(scale)) < _PERIOD_DRIFT[1]:
+        scaled = second.table.copy()
+        for at in range(scaled.shape[1]):
+            scaled[X, at] *= scale
+            scaled[Y, at] *= scale
+        rivals = vote(first.table, scaled, pairs, likeness)
+        if rivals[0].max() > votes[0].max():
+            return rivals, scaled, scale
+    return votes, second.table, 1.0
 
 
 @inline
-def _point(table: Floats, at: int) -> complex:
+def _point(table: Floats, at: int | np.intp) -> complex:
     return complex(table[X, at], table[Y, at])
 
 
@@ -196,6 +221,25 @@ def _fit(first: Floats, second: Floats, mates: NDArray[np.int64], turn: complex)
 
 
 @kernel
+def _offsets(
+    first: Floats, second: Floats, mates: NDArray[np.int64], zoom: complex, shift: complex
+) -> Floats:
+    """A column for each pair: x and y of its minutia in the first print, and of its mate's offset from the map."""
+    paired = np.flatnonzero(mates >= 0)
+    table = np.empty((4, len(paired)), np.float32)
+    for at, own in enumerate(paired):
+        here = _point(first, own)
+        offset = _point(second, mates[own]) - zoom * here - shift
+        table[0, at], table[1, at], table[2, at], table[3, at] = (
+            here.real,
+            here.imag,
+            offset.real,
+            offset.imag,
+        )
+    return table
+
+
+@kernel
 def _unpaired(
     first: _Print, second: _Print, mates: NDArray[np.int64], zoom: complex, shift: complex
 ) -> float:
@@ -218,29 +262,3 @@ def _unpaired(
 def _trust_at(flow: NDArray[np.uint8], place: complex) -> float:
     inside = 0 <= place.real < flow.shape[1] and 0 <= place.imag < flow.shape[0]
     return float(flow[int(place.imag), int(place.real), TRUST] / 255) if inside else 0.0
-
-
-@kernel
-def _flow_evidence(first: _Print, second: _Print, zoom: complex, shift: complex) -> float:
-    """How much overlaps, and whether the ridges there run the same way and as far apart."""
-    here, there = first.flow, second.flow
-    turn = round(np.angle(zoom) * 256 / np.pi)
-    growth = round(np.log(abs(zoom)) * PITCH_STEPS)
-    overlap = slant = pitch = np.int64(0)
-    for row in range(1, here.shape[0], _FLOW_STEP):
-        for column in range(1, here.shape[1], _FLOW_STEP):
-            place = zoom * complex(column + 0.5, row + 0.5) + shift
-            if 0 <= place.real < there.shape[1] and 0 <= place.imag < there.shape[0]:
-                down, across = np.uint32(place.imag), np.uint32(place.real)
-                weight = np.int64(here[row, column, TRUST]) * np.int64(there[down, across, TRUST])
-                slanted = np.int64(here[row, column, NORMAL]) + turn - np.int64(there[down, across, NORMAL])
-                pitched = np.int64(here[row, column, PITCH]) + growth - np.int64(there[down, across, PITCH])
-                overlap += weight
-                slant += weight * np.minimum(abs(((slanted + 128) & 255) - 128), _WORST_SLANT)
-                pitch += weight * np.minimum(abs(pitched), _WORST_PITCH)
-    whole = 255 * 255
-    evidence = _LOG_OVERLAP * np.log1p(overlap / whole)
-    if first.flow_seen and second.flow_seen:
-        usual = _USUAL_ERROR * overlap
-        evidence += (_SLANT * (slant - usual) + _PITCH * (pitch - usual)) / (overlap + whole)
-    return float(evidence)

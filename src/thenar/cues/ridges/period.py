@@ -14,7 +14,7 @@ _FINEST_PERIOD = 3.0
 """Pixels. Finer ridges alias."""
 _OCTAVE = (3.6, 9.0)
 """Periods, in pixels of one pyramid level, that this level may vote for. Neighbouring levels overlap."""
-_NOISE_SHARE = 0.3
+_NOISE_SHARE = 0.22
 """Share of a window's power that its strongest wave seldom passes by chance."""
 _MIN_VOTES = 0.25
 _FLAT = 1e-3

@@ -26,7 +26,7 @@ _SLACK = single(0.03)
 """Squared error allowed per squared distance between two voters, on top of one square period."""
 _TURN_STRICTNESS = single(15)
 """Voters whose turns differ by 30 degrees give each other nothing."""
-_LIKENESS_VOTES = single(2)
+_LIKENESS_VOTES = single(4)
 
 
 @kernel

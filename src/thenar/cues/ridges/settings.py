@@ -10,9 +10,11 @@ class Settings:
     """With fewer, the patch counts as showing no ridges."""
     max_minutiae: int = 128
     """The surest ones are kept. The matcher can index 1,024."""
-    shortlist: int = 24
+    max_area: float = 9000
+    """Square periods of clear ridges: 20 square centimetres, more than a finger rolled from nail to nail."""
+    shortlist: int = 32
     """Pairs with similar neighbourhoods that vote on the alignment."""
-    alignments: int = 3
+    alignments: int = 4
     """How many of the best-supported alignments may be followed through."""
     spare_unpaired: float = 16.0
     """By how many the clear minutiae without a mate may outnumber the pairs, before a match is doubted."""
@@ -20,4 +22,6 @@ class Settings:
 
 FINGER = Settings()
 FINGERTIP = Settings(min_minutiae=8, max_minutiae=96)
-BALL = Settings(min_minutiae=12, max_minutiae=512, shortlist=96, alignments=4, spare_unpaired=math.inf)
+BALL = Settings(
+    min_minutiae=12, max_minutiae=512, shortlist=96, alignments=4, max_area=math.inf, spare_unpaired=math.inf
+)

@@ -22,6 +22,10 @@ class Ridges(Searchable):
     widths: tuple[int, int]
     """In pixels: narrower regions cannot resolve ridges, and wider ones are shrunk to this."""
 
+    @property
+    def version(self) -> str:
+        return "2"
+
     def encode(self, part: Part, region: str) -> Code:
         resolved = part.size(region)[1] >= self.widths[0]
         code = ridges.encode(*self._patch(part, region), self.settings) if resolved else None

@@ -197,6 +197,7 @@ def many_subjects(site: Site, count: int, *, warmed: bool) -> Iterator[Figure]:
         "backup club.backup",
         "restore club.backup --gallery restored.db",
         "rekey",
+        "zone",
         "repair",
         "remove member-0",
         f"score people/member-1 people --trait {trait} --out scores.csv",

@@ -15,6 +15,7 @@ from thenar.members import packing
 from thenar.storage import schema
 from thenar.storage.store import Store
 from thenar.upkeep import archive, restore
+from thenar.upkeep.swapping import Swap
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("[0-9]*"))
 
@@ -261,6 +262,22 @@ def test_who_is_erased_during_a_backup_or_a_restore_stays_erased(
     assert names(club) == ["member-0"]
     monkeypatch.setattr(restore, "_merge_log", merge)
     assert opened(tmp_path / "new.db").restore(*saved).added == ["member-0", "member-1"]
+
+
+def test_a_ban_at_the_last_moment_of_a_restore_holds(club, saved, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.setattr(restore, "Swap", Swap)
+        swap = Swap(*arguments)
+        club.set_valid_until("member-1", date(2020, 1, 1))
+        return swap
+
+    monkeypatch.setattr("thenar.storage.sqlite.SETTLE_SECONDS", 0)
+    monkeypatch.setattr(restore, "Swap", overtaken)
+    club.set_valid_until("member-1", date(2999, 1, 1))
+    club.backup(*saved)
+    club.set_valid_until("member-1", None)
+    assert club.restore(*saved, replace=True).kept_day == ["member-1"]
+    assert club.subject("member-1").expired
 
 
 def test_a_restore_that_fails_late_leaves_nothing(saved, opened, tmp_path, monkeypatch, refused):

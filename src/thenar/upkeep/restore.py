@@ -15,9 +15,8 @@ from typing import TypeAlias
 import sqlalchemy as sa
 
 from thenar.comparing import registry
-from thenar.errors import Damaged, GalleryError, Unavailable
-from thenar.members import cache, methods, references, self_check, traits
-from thenar.members.live_index import pages
+from thenar.errors import Damaged, GalleryError
+from thenar.members import cache, methods, self_check, traits
 from thenar.members.self_check import SelfCheck
 from thenar.methods.base import Method
 from thenar.runtime import workers
@@ -28,15 +27,11 @@ from thenar.storage.transaction import PAGE_ROWS, Row, Transaction, identity
 from thenar.upkeep import staging
 from thenar.upkeep.plans import Plan, Planner, Restored
 from thenar.upkeep.saved import Saved
+from thenar.upkeep.swapping import Swap
 
 _STAGED_BYTES = 2**22
 """Small samples share a transaction, up to this size."""
 _EVENTS_PER_STEP = 5000
-_SAMPLES = sa.select(
-    samples.c.id,
-    *(samples.c[name] for name in schema.care(samples).identity),
-    references.OWNED.label("owned"),
-)
 _OWN_RULES = (schema.gallery, schema.methods, schema.self_checks, schema.subjects, samples, schema.log)
 """Of any other table, the gallery gains the rows that it lacks."""
 
@@ -56,10 +51,14 @@ def restore(
     try:
         _stage(store, saved, plan, pool)
         _merge_log(store, saved)
+        # Planned again, because someone may have been erased meanwhile.
+        with store.reading() as transaction:
+            swap = Swap(transaction, saved, planner.plan(transaction))
         with store.writing() as transaction:
-            plan = planner.plan(transaction)  # Again: someone may have been erased meanwhile.
-            _swap_samples(transaction, saved, plan)
-            _swap_subjects(transaction, plan)
+            if not swap.is_current(transaction):
+                swap = Swap(transaction, saved, planner.plan(transaction))
+            swap.apply(transaction)
+            plan = swap.plan
             _merge_methods(transaction, saved, plan)
             _merge_the_rest(transaction, saved, plan)
             events.record(transaction, "restore", None)
@@ -114,7 +113,7 @@ def _in_handfuls(arrivals: Iterator[_Arrival]) -> Iterator[list[_Arrival]]:
 
 
 def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, made_by: str) -> None:
-    own = transaction.row(_SAMPLES.filter_by(**row))
+    own = transaction.row(staging.SAMPLES.filter_by(**row))
     if own is None:
         staging.add(transaction, row, packed, template, made_by)
     elif own["owned"]:  # It is damaged. To mend it is right even if the restore then fails.
@@ -136,40 +135,6 @@ def _merge_log(store: Store, saved: Saved) -> None:
     while rows := list(itertools.islice(lacking, _EVENTS_PER_STEP)):
         with store.step() as transaction:
             transaction.connection.execute(schema.log.insert(), rows)
-
-
-def _swap_samples(transaction: Transaction, saved: Saved, plan: Plan) -> None:
-    wanted = saved.samples_of(plan.subjects)
-    stored = {identity(samples, row): row for row in transaction.rows(_SAMPLES)}
-    ready = {
-        row["id"]
-        for row in transaction.rows(sa.select(schema.staged.c.id).where(schema.staged.c.made_by.is_not(None)))
-    }
-    if not all(each in stored and (stored[each]["owned"] or stored[each]["id"] in ready) for each in wanted):
-        raise Unavailable("Another restore, a repair or a removal got in the way. Run the restore again.")
-    transaction.next_change()
-    references.drop_templates(transaction, ~sa.exists().where(samples.c.id == templates.c.id))
-    for numbers in pages([row["id"] for each, row in stored.items() if row["owned"] and each not in wanted]):
-        staging.withdraw(transaction, numbers)
-    for numbers in pages([stored[each]["id"] for each in wanted if not stored[each]["owned"]]):
-        staging.publish(transaction, numbers)
-
-
-def _swap_subjects(transaction: Transaction, plan: Plan) -> None:
-    table, arriving = schema.subjects, dict(plan.subjects)
-    for own in transaction.scan(table):
-        row, content = arriving.get(own["name"], ({}, b""))
-        if row and row.items() <= own.items() and transaction.open(table, own) == content:
-            del arriving[own["name"]]
-        else:
-            transaction.delete(table, name=own["name"])
-            transaction.delete(schema.locks, subject=own["name"])
-    rows = [
-        transaction.seal(table, {**row, "folded": names.folded(name)}, content)
-        for name, (row, content) in arriving.items()
-    ]
-    if rows:
-        transaction.connection.execute(table.insert(), rows)
 
 
 def _merge_methods(transaction: Transaction, saved: Saved, plan: Plan) -> None:

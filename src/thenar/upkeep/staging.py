@@ -7,6 +7,9 @@ from thenar.storage.schema import samples, staged, templates
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction
 
+SAMPLES = sa.select(*samples.c["id", "subject", "trait", "digest"], references.OWNED.label("owned"))
+"""Every sample without its pixels, and whether it is a subject's or staged."""
+
 
 def add(transaction: Transaction, identity: Row, packed: bytes, template: bytes, made_by: str) -> None:
     number = transaction.insert(samples, packed, **identity)

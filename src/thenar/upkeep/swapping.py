@@ -1,0 +1,74 @@
+"""The moment of a restore at which the subjects change. Finding what differs takes long, so it comes first."""
+
+import sqlalchemy as sa
+
+from thenar.errors import Unavailable
+from thenar.members import references
+from thenar.members.live_index import pages
+from thenar.storage import names, schema
+from thenar.storage.schema import log, samples, staged, templates
+from thenar.storage.transaction import Row, Transaction, identity
+from thenar.upkeep import staging
+from thenar.upkeep.plans import Plan
+from thenar.upkeep.saved import Saved
+
+_DECISIONS = ("verify", "identify")
+
+
+class Swap:
+    """The differences between a plan and the gallery, as one transaction sees it."""
+
+    def __init__(self, transaction: Transaction, saved: Saved, plan: Plan) -> None:
+        self.plan = plan
+        self._changes = transaction.changes
+        self._last_event = transaction.connection.scalar(sa.select(sa.func.max(log.c.id))) or 0
+
+        wanted = saved.samples_of(plan.subjects)
+        stored = {identity(samples, row): row for row in transaction.rows(staging.SAMPLES)}
+        if not wanted <= stored.keys():
+            raise _disturbed()
+        self._leaving = [row["id"] for each, row in stored.items() if row["owned"] and each not in wanted]
+        self._arriving = [stored[each]["id"] for each in wanted if not stored[each]["owned"]]
+        orphans = sa.select(templates.c.id).where(~sa.exists().where(samples.c.id == templates.c.id))
+        self._orphans = [row["id"] for row in transaction.rows(orphans)]
+
+        self._new_rows: dict[str, tuple[Row, bytes]] = dict(plan.subjects)
+        self._old_rows: list[str] = []
+        for own in transaction.scan(schema.subjects):
+            row, content = plan.subjects.get(own["name"], ({}, b""))
+            if row and row.items() <= own.items() and transaction.open(schema.subjects, own) == content:
+                del self._new_rows[own["name"]]
+            else:
+                self._old_rows.append(own["name"])
+
+    def is_current(self, transaction: Transaction) -> bool:
+        """Whether nothing but decisions has happened since. Every change to a subject is logged."""
+        deeds = sa.select(log.c.id).where(log.c.id > self._last_event, log.c.action.not_in(_DECISIONS))
+        return transaction.changes == self._changes and transaction.row(deeds.limit(1)) is None
+
+    def apply(self, transaction: Transaction) -> None:
+        ready = transaction.rows(sa.select(staged.c.id).where(staged.c.made_by.is_not(None)))
+        if set(self._arriving) - {row["id"] for row in ready}:
+            raise _disturbed()
+        transaction.next_change()
+        for numbers in pages(self._orphans):
+            references.drop_templates(transaction, templates.c.id.in_(numbers))
+        for numbers in pages(self._leaving):
+            staging.withdraw(transaction, numbers)
+        for numbers in pages(self._arriving):
+            staging.publish(transaction, numbers)
+        for table, column in ((schema.subjects, "name"), (schema.locks, "subject")):
+            if gone := [{"gone": name} for name in self._old_rows]:
+                transaction.connection.execute(
+                    table.delete().where(table.c[column] == sa.bindparam("gone")), gone
+                )
+        rows = [
+            transaction.seal(schema.subjects, {**row, "folded": names.folded(name)}, content)
+            for name, (row, content) in self._new_rows.items()
+        ]
+        if rows:
+            transaction.connection.execute(schema.subjects.insert(), rows)
+
+
+def _disturbed() -> Unavailable:
+    return Unavailable("Another restore, a repair or a removal got in the way. Run the restore again.")

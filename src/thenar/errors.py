@@ -2,7 +2,8 @@
 
 ThenarError
 ├── UsageError           the call or its input is wrong
-│   ├── NotFound             no such subject or key
+│   ├── NotFound             no such subject, sample, door or key
+│   ├── NameTaken            another subject or door has that name
 │   └── IdempotencyConflict  the idempotency key was used for another request
 ├── UnusableImage        the image is neither a match nor a mismatch
 ├── GalleryError         the store cannot do what was asked
@@ -35,7 +36,12 @@ class UsageError(ThenarError):
 
 
 class NotFound(UsageError):
-    """The subject or key that the call names does not exist."""
+    """The subject, sample, door or key that the call names does not exist."""
+
+
+class NameTaken(UsageError):
+    def __init__(self, message: str) -> None:
+        super().__init__("name_taken", message)
 
 
 class IdempotencyConflict(UsageError):

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from thenar import synthetic
-from thenar.gallery import ROLES, Gallery
+from thenar.gallery import Gallery
 from thenar.server.app import create_server
 from thenar.server.service import Service
 
@@ -39,7 +39,7 @@ class Site:
         thread.start()
         stack.callback(thread.join)
         stack.callback(setattr, server, "should_exit", True)
-        self.keys = {role: gallery.keys.create(role)[1] for role in ROLES}
+        self.keys = {role: gallery.keys.create(role)[1] for role in ("terminal", "operator", "admin")}
         self.terminal, self.operator, self.admin = map(self.client, self.keys.values())
         self.stranger = self.client(None)
         assert self.stranger.get("/healthz").status_code == 200

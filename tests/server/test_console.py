@@ -216,7 +216,11 @@ def test_the_outline_of_a_whole_hand_is_drawn(start, sign_in, hand):
 
 
 def decisions(site):
-    return [event.outcome for event in site.gallery.log() if event.action == "identify"][::-1]
+    return [
+        event.outcome
+        for event in site.gallery.log()
+        if event.action == "identify" and event.outcome != "unusable"
+    ][::-1]
 
 
 def test_staff_see_that_the_gallery_has_raised_its_thresholds(site, sign_in):

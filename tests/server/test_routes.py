@@ -42,7 +42,13 @@ def test_enrol_verify_identify_and_remove(start, hand):
 
 
 def test_every_route_asks_for_its_role(site):
-    needed = {"terminal": 0, "operator": 1, "admin": 2}
+    monitor = site.client(site.gallery.keys.create("monitor")[1])
+    allowed = {
+        site.terminal: {"terminal"},
+        monitor: {"monitor"},
+        site.operator: {"terminal", "monitor", "operator"},
+        site.admin: {"terminal", "monitor", "operator", "admin"},
+    }
     paths = site.terminal.get("/openapi.json").json()["paths"]
     del paths["/healthz"]
     assert len(paths) > 10
@@ -50,9 +56,9 @@ def test_every_route_asks_for_its_role(site):
         for method, operation in operations.items():
             assert site.stranger.request(method, path).status_code == 401
             assert site.client("thenar_wrong").request(method, path).status_code == 401
-            for rank, client in enumerate([site.terminal, site.operator, site.admin]):
+            for client, tags in allowed.items():
                 refused = client.request(method, path).status_code == 403
-                assert refused == (rank < needed[operation["tags"][0]]), (method, path)
+                assert refused == (operation["tags"][0] not in tags), (method, path)
     for path in ("/openapi.json", "/docs", "/console/../openapi.json", "/console/%2e%2e/app.py", "/healthz/"):
         assert site.stranger.get(path).status_code == 401
 
@@ -239,8 +245,8 @@ def test_metrics_count_without_naming_anyone(site, hand):
     site.operator.get("/v1/subjects/member-1")
     site.operator.get("/member-1")
     text = site.operator.get("/metrics").text
-    assert 'thenar_decisions_total{action="verify",outcome="accepted"} 1.0' in text
-    assert 'thenar_requests_total{route="/v1/subjects/{name}",status="200"} 1.0' in text
+    assert 'thenar_decisions_total{action="verify",door="",outcome="accepted"} 1.0' in text
+    assert 'thenar_requests_total{door="",route="/v1/subjects/{name}",status="200"} 1.0' in text
     assert "member-1" not in text
 
 

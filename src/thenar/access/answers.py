@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from thenar.errors import GalleryError
 
-Reason: TypeAlias = Literal["no_match", "locked", "expired"]
+Reason: TypeAlias = Literal["no_match", "locked", "expired", "not_allowed"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Decision:
     """Whether the threshold lies beyond what the calibration's data could show."""
     time: datetime = field(compare=False)
     """When the hand was shown."""
+    card: str | None = None
+    """The subject's card number, if accepted."""
+    detail: str | None = None
+    """For staff, what lies behind `not_allowed`: suspended, not_yet_valid, wrong_group or outside_hours."""
     retry_after: int | None = None
     """The seconds that a lock still lasts."""
     replayed: bool = False

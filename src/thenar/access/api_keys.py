@@ -9,6 +9,7 @@ from typing import cast
 
 import sqlalchemy as sa
 
+from thenar.access import doors
 from thenar.access.callers import ROLES, Caller, Role
 from thenar.errors import NotFound, UsageError
 from thenar.storage import events, names
@@ -26,10 +27,11 @@ class ApiKey:
     role: str
     created: datetime
     revoked: bool
+    door: str | None = None
 
     @property
     def caller(self) -> Caller:
-        return Caller.with_key(self.id, self.name, cast(Role, self.role))
+        return Caller.with_key(self.id, self.name, cast(Role, self.role)).at(self.door)
 
 
 class ApiKeys:
@@ -38,19 +40,24 @@ class ApiKeys:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(self, role: str, name: str | None = None, *, actor: str | None = None) -> tuple[ApiKey, str]:
+    def create(
+        self, role: str, name: str | None = None, *, door: str | None = None, actor: str | None = None
+    ) -> tuple[ApiKey, str]:
         """A new key, and its secret, which can never be shown again."""
         if role not in ROLES:
             raise UsageError("unknown_role", f"There is no role {role!r}. Choose from {', '.join(ROLES)}.")
+        if door is not None and role != "terminal":
+            raise UsageError("usage", "Only a terminal key belongs to a door.")
         with self._store.writing() as transaction:
-            return _create(transaction, role, names.clean(name or role), actor)
+            door = None if door is None else doors.require(transaction, door).name
+            return _create(transaction, role, names.clean(name or door or role), door, actor)
 
     def create_first(self) -> str | None:
         """The secret of a new admin key, if this gallery never had any key."""
         with self._store.writing() as transaction:
             if transaction.row(sa.select(api_keys.c.id).limit(1)):
                 return None
-            return _create(transaction, "admin", "first", None)[1]
+            return _create(transaction, "admin", "first", None, None)[1]
 
     def authenticate(self, secret: str) -> ApiKey | None:
         with self._store.reading() as transaction:
@@ -63,8 +70,8 @@ class ApiKeys:
             row = transaction.row(sa.select(api_keys).filter_by(id=names.clean(key_id)))
             if row is None:
                 raise NotFound("unknown_key", "No key has that id. `thenar keys list` shows them.")
-            transaction.reseal(api_keys, row, revoked=1)
-            events.record(transaction, "revoke-key", actor, outcome=row["id"])
+            transaction.reseal(api_keys, row, transaction.open(api_keys, row) or b"", revoked=1)
+            _record(transaction, "revoke-key", actor, _described(transaction, row))
 
     def list(self) -> list[ApiKey]:
         with self._store.reading() as transaction:
@@ -74,12 +81,20 @@ class ApiKeys:
             ]
 
 
-def _create(transaction: Transaction, role: str, name: str, actor: str | None) -> tuple[ApiKey, str]:
+def _create(
+    transaction: Transaction, role: str, name: str, door: str | None, actor: str | None
+) -> tuple[ApiKey, str]:
     secret = f"thenar_{secrets.token_urlsafe(32)}"
     row = {"id": secrets.token_hex(6), "name": name, "role": role, "created": time.time(), "revoked": 0}
-    transaction.insert(api_keys, **row, digest=_digest(secret))
-    events.record(transaction, "create-key", actor, outcome=str(row["id"]))
-    return _described(transaction, row), secret
+    sealed = transaction.seal(api_keys, row | {"digest": _digest(secret)}, (door or "").encode())
+    transaction.connection.execute(api_keys.insert(), sealed)
+    key = _described(transaction, sealed)
+    _record(transaction, "create-key", actor, key)
+    return key, secret
+
+
+def _record(transaction: Transaction, action: str, actor: str | None, key: ApiKey) -> None:
+    events.record(transaction, action, actor, door=key.door, detail=f"{key.name} ({key.id})")
 
 
 def _digest(secret: str) -> str:
@@ -88,6 +103,7 @@ def _digest(secret: str) -> str:
 
 
 def _described(transaction: Transaction, row: Row) -> ApiKey:
+    door = (transaction.open(api_keys, row) or b"").decode() or None
     return ApiKey(
-        row["id"], row["name"], row["role"], transaction.local(row["created"]), bool(row["revoked"])
+        row["id"], row["name"], row["role"], transaction.local(row["created"]), bool(row["revoked"]), door
     )

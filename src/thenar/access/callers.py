@@ -1,13 +1,13 @@
 """Who asks for a decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias, get_args
 
 from thenar.storage import names
 
-Role: TypeAlias = Literal["terminal", "operator", "admin"]
+Role: TypeAlias = Literal["terminal", "operator", "admin", "monitor"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that the one before it may."""
+_INCLUDES = {"operator": ("terminal", "monitor"), "admin": ROLES}
 
 _LOGGED_NAME_LENGTH = 100
 
@@ -19,6 +19,8 @@ class Caller:
     actor: str | None
     """What the log shows. None stands for the local user."""
     role: Role
+    door: str | None = None
+    """Whose groups, hours and trait apply. Without a door, only the subject's own days and suspension do."""
 
     @classmethod
     def terminal(cls, name: str) -> Self:
@@ -31,13 +33,16 @@ class Caller:
         """The holder of an API key. Keys may share a name, but never their failures."""
         return cls(f"key {key_id}", f"{name[:_LOGGED_NAME_LENGTH]} ({key_id})", role)
 
+    def at(self, door: str | None) -> Self:
+        return replace(self, door=None if door is None else names.clean(door))
+
     @property
     def trusted(self) -> bool:
         """Whether the caller could read the gallery anyway, and so may retry freely and learn who is in it."""
         return self.id is None
 
     def has(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+        return role == self.role or role in _INCLUDES.get(self.role, ())
 
 
 KEYHOLDER = Caller(None, None, "admin")

@@ -78,7 +78,8 @@ def _enrolled(
     """The subject's templates, or why one who should have some has none."""
     held = {row["trait"] for row in references.of_subject(transaction, name)}
     if method.trait not in held:
-        return {}, references.damaged(name) if subjects.find(transaction, name) and not held else None
+        lost = not held and subjects.find(transaction, name) and not subjects.is_handless(transaction, name)
+        return {}, references.damaged(name) if lost else None
     try:
         enrolled = cache.of_subject(transaction, method, name)
     except Damaged as fault:

@@ -43,7 +43,6 @@ class Pipeline:
             else:
                 rules.count(transaction, request, verdict, self._limits)
                 recording.record(transaction, request, trait, probes.digests, verdict)
-            slowed = rules.is_slowed(transaction, request, verdict, self._limits)
             decision = Decision(
                 accepted=verdict.reason is None,
                 reason=verdict.reason,
@@ -53,6 +52,8 @@ class Pipeline:
                 threshold=verdict.threshold,
                 extrapolated=method is not None and comparison.extrapolated(method, verdict.threshold),
                 time=transaction.local(request.shown),
+                card=verdict.card if verdict.reason is None else None,
+                detail=verdict.detail,
                 retry_after=verdict.locked_seconds or None,
                 replayed=earlier is not None,
                 door_failed=earlier is not None and recording.door_failed(transaction, request),
@@ -63,7 +64,7 @@ class Pipeline:
             raise verdict.fault
         if verdict.fault:
             logger.error("%s", verdict.fault.message)
-        if slowed:
+        if verdict.slowed:
             raise Slowed(self._limits.slow_seconds)
         return decision
 

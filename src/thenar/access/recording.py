@@ -11,7 +11,7 @@ from thenar.access import answers
 from thenar.access.answers import Reason
 from thenar.access.requests import Request
 from thenar.access.rules import Verdict
-from thenar.errors import IdempotencyConflict
+from thenar.errors import IdempotencyConflict, UnusableImage
 from thenar.storage import events
 from thenar.storage.schema import log
 from thenar.storage.transaction import Row, Transaction
@@ -29,15 +29,33 @@ def record(
     keyed = {}
     if request.idempotency_key is not None:
         keyed = {"request": _key(request), "fingerprint": _fingerprint(request, digests)}
-    outcome, actor = answers.outcome(verdict.reason, verdict.fault), request.caller.actor
-    events.record(
-        transaction, request.action, actor, verdict.subject, outcome, time=request.shown, trait=trait, **keyed
+    near = verdict.resembles if verdict.subject is None else None
+    _line(
+        transaction,
+        request,
+        request.action,
+        verdict.subject or near,
+        "slowed" if verdict.slowed else answers.outcome(verdict.reason, verdict.fault),
+        time=request.shown,
+        trait=trait,
+        detail="near_miss" if near else verdict.detail,
+        score=verdict.score,
+        threshold=0 if verdict.locked_seconds else verdict.threshold,
+        **keyed,
     )
+
+
+def record_unusable(transaction: Transaction, request: Request, refusal: UnusableImage) -> None:
+    """It is no decision, and leaves the idempotency key free for a better image."""
+    key = None if request.idempotency_key is None else _key(request, refusal.code)
+    if key is None or transaction.row(_UNDER_KEY, request=key) is None:
+        facts = {"time": request.shown, "trait": request.trait, "detail": refusal.code, "request": key}
+        _line(transaction, request, request.action, request.claim, "unusable", **facts)
 
 
 def record_door_failure(transaction: Transaction, request: Request, subject: str | None) -> None:
     key = None if request.idempotency_key is None else _key(request, DOOR)
-    events.record(transaction, DOOR, request.caller.actor, subject, "failed", request=key)
+    _line(transaction, request, DOOR, subject, "failed", request=key)
 
 
 def earlier_answer(transaction: Transaction, request: Request, digests: list[str]) -> Row | None:
@@ -64,6 +82,19 @@ def repeated(earlier: Row, verdict: Verdict) -> Verdict:
 
 def door_failed(transaction: Transaction, request: Request) -> bool:
     return transaction.row(_UNDER_KEY, request=_key(request, DOOR)) is not None
+
+
+def _line(
+    transaction: Transaction,
+    asked: Request,
+    action: str,
+    subject: str | None,
+    outcome: str,
+    **columns: object,
+) -> None:
+    events.record(
+        transaction, action, asked.caller.actor, subject, outcome, door=asked.caller.door, **columns
+    )
 
 
 def _key(request: Request, *more: str) -> str:

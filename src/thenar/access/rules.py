@@ -4,11 +4,11 @@ It runs alone and on the latest state, so that no attempt, removal or ban can sl
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from thenar.access import budgets, locks
+from thenar.access import budgets, doors, locks
 from thenar.access.answers import Reason
 from thenar.access.limits import Limits
 from thenar.access.matching import Match
@@ -19,6 +19,8 @@ from thenar.scoring import decision
 from thenar.storage import schema
 from thenar.storage.transaction import Row, Transaction
 
+_NEAR_MISS_RATE = 0.01
+"""The chance that the log takes a stranger for a subject who nearly matched."""
 _OWNER = sa.select(schema.subjects).where(
     schema.subjects.c.name == sa.bindparam("name"),
     sa.exists().where(schema.templates.c.id == sa.bindparam("sample")),
@@ -34,6 +36,12 @@ class Verdict:
     threshold: float
     locked_seconds: int = 0
     fault: GalleryError | None = None
+    score: float = 0
+    card: str | None = None
+    detail: str | None = None
+    slowed: bool = False
+    resembles: str | None = None
+    """Who an unrecognised hand most likely was. It is only for the log."""
 
 
 def judge(
@@ -44,8 +52,12 @@ def judge(
     owner = (
         transaction.row(_OWNER, name=match.subject, sample=match.sample) if match.score >= needed else None
     )
+    reason: Reason | None = "no_match"
+    card, detail, fault = None, None, match.fault
     try:
-        reason, fault = _rights(transaction, owner) if owner else "no_match", match.fault
+        if owner:
+            reason, detail = _rights(transaction, request, owner)
+            card = subjects.details(transaction, owner).card
     except Damaged as damage:
         reason, fault = "no_match", damage
     subject = match.subject if owner or fault else request.claim
@@ -57,7 +69,13 @@ def judge(
         and (wait := locks.seconds_left(transaction, lockable, request.caller.id))
     ):
         return Verdict("locked", subject, needed, wait, fault)
-    return Verdict(reason, subject, needed, fault=fault)
+    verdict = Verdict(reason, subject, needed, fault=fault, score=match.score, card=card, detail=detail)
+    if request.claim or reason != "no_match":
+        return verdict
+    # A terminal that floods itself raises its own members' threshold, and is told to pause. A claim has its lock.
+    caller = request.caller.id
+    slowed = caller is not None and budgets.failures(transaction, caller, limits) + 1 > limits.slow_after
+    return replace(verdict, slowed=slowed, resembles=_near_miss(transaction, trait, match))
 
 
 def count(transaction: Transaction, request: Request, verdict: Verdict, limits: Limits) -> None:
@@ -68,13 +86,6 @@ def count(transaction: Transaction, request: Request, verdict: Verdict, limits: 
         budgets.count_failure(transaction, request.caller.id, limits)
         if request.claim:
             locks.count_failure(transaction, request.claim, request.caller.id, limits)
-
-
-def is_slowed(transaction: Transaction, request: Request, verdict: Verdict, limits: Limits) -> bool:
-    """A terminal that floods itself raises its own members' threshold, and is told to pause. A claim has its lock."""
-    if verdict.reason != "no_match" or request.claim or not request.caller.id:
-        return False
-    return budgets.failures(transaction, request.caller.id, limits) > limits.slow_after
 
 
 def _threshold(
@@ -88,7 +99,29 @@ def _threshold(
     return needed * (self_check.read(transaction, trait).factor if trait else 1)
 
 
-def _rights(transaction: Transaction, subject: Row) -> Reason | None:
-    """What keeps out someone who has been recognised. These reasons are told only after a match."""
-    last_day = subjects.last_day(transaction, subject)
-    return "expired" if last_day and last_day < transaction.today() else None
+def _rights(transaction: Transaction, request: Request, subject: Row) -> tuple[Reason | None, str | None]:
+    """What keeps out someone who has been recognised, and its detail. It is told only after a match."""
+    last_day, held = subjects.last_day(transaction, subject), subjects.details(transaction, subject)
+    door = doors.Door("") if request.caller.door is None else doors.require(transaction, request.caller.door)
+    today = transaction.today()
+    if last_day and last_day < today:
+        return "expired", None
+    bars = {
+        "suspended": held.suspended,
+        "not_yet_valid": today.isoformat() < (held.valid_from or ""),
+        "wrong_group": not door.admits(held.groups),
+        "outside_hours": not door.is_open(transaction.local(request.shown)),
+    }
+    detail = next((bar for bar, holds in bars.items() if holds), None)
+    return "not_allowed" if detail else None, detail
+
+
+def _near_miss(transaction: Transaction, trait: str | None, match: Match) -> str | None:
+    """Without this, a subject who keeps failing at a door that asks no name would leave no trace."""
+    if not (trait and match.candidates):
+        return None
+    needed = (
+        decision.threshold(_NEAR_MISS_RATE, match.comparisons) * self_check.read(transaction, trait).factor
+    )
+    name = match.candidates[0].subject
+    return name if match.score >= needed and subjects.find(transaction, name) else None

@@ -31,7 +31,7 @@ def method_for(transaction: Transaction, methods: Methods, request: Request) -> 
         subjects.require(transaction, request.claim)
         own = {row["trait"] for row in references.of_subject(transaction, request.claim)}
         if not own:
-            raise references.damaged(request.claim)
+            raise subjects.without_samples(transaction, request.claim)
         held = [trait for trait in held if trait in own] or sorted(own)
         holder = f"{request.claim!r} is enrolled with"
     trait = next(iter(held), None) if request.trait is None else request.trait

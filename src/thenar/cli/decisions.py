@@ -33,7 +33,16 @@ if TYPE_CHECKING:
 
 _PANEL = "Recognise"
 _IMAGE_HELP = "An image file, or - for standard input."
-_REASONS = {"no_match": "no match", "expired": "the last valid day has passed", "locked": "locked"}
+_REASONS = {
+    "no_match": "no match",
+    "expired": "the last valid day has passed",
+    "locked": "locked",
+    "suspended": "suspended",
+    "not_yet_valid": "the first valid day has not come",
+    "wrong_group": "in none of the door's groups",
+    "outside_hours": "outside the door's hours",
+}
+DoorOption = Annotated[str | None, typer.Option("--door", help="Apply this door's groups, hours and trait.")]
 
 
 @app.command(epilog=example("thenar compare first.png today.png --trait vein"), rich_help_panel=_PANEL)
@@ -72,15 +81,21 @@ def verify(
     trait: DoorTraitOption = None,
     far: FarOption = DEFAULT_FAR,
     dpi: DpiOption = None,
+    door: DoorOption = None,
     method: GalleryMethodOption = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check that a person is who they say they are."""
     with open_gallery(location) as gallery:
-        expect_method(gallery, trait, method)
-        result = gallery.verify(name, read_images(images), trait=trait, far=far, dpi=dpi)
-    _conclude(result, ("subject", "reason"), f"{_verdict(result)} {_evidence(result.score, result)}", as_json)
+        expect_method(gallery, gallery.doors.trait(door, trait), method)
+        result = gallery.verify(name, read_images(images), trait=trait, far=far, dpi=dpi, door=door)
+    _conclude(
+        result,
+        ("subject", "reason", "card"),
+        f"{_verdict(result)} {_evidence(result.score, result)}",
+        as_json,
+    )
 
 
 @app.command(epilog=example("thenar capture --scanner | thenar identify -"), rich_help_panel=_PANEL)
@@ -90,23 +105,28 @@ def identify(
     far: FarOption = DEFAULT_FAR,
     top: Annotated[int, typer.Option(help="How many candidates to list.")] = 5,
     dpi: DpiOption = None,
+    door: DoorOption = None,
     method: GalleryMethodOption = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find out who an image shows, if anyone."""
     with open_gallery(location) as gallery:
-        expect_method(gallery, trait, method)
-        result = gallery.identify(read_images([image])[0], trait=trait, far=far, top=top, dpi=dpi)
+        expect_method(gallery, gallery.doors.trait(door, trait), method)
+        result = gallery.identify(read_images([image])[0], trait=trait, far=far, top=top, dpi=dpi, door=door)
     text = _verdict(result)
     if result.candidates:
         listed = table(["candidate", "score"], [(c.subject, f"{c.score:.2f}") for c in result.candidates])
         text += f" {_evidence(result.candidates[0].score, result)}\n\n{listed}"
-    _conclude(result, ("subject", "reason", "candidates"), text, as_json)
+    _conclude(result, ("subject", "reason", "card", "candidates"), text, as_json)
 
 
 def _verdict(result: "Decision") -> str:
-    return f"Rejected: {_REASONS[result.reason]}." if result.reason else f"Accepted: {result.subject}."
+    return (
+        f"Rejected: {_REASONS[result.detail or result.reason]}."
+        if result.reason
+        else f"Accepted: {result.subject}."
+    )
 
 
 def _evidence(score: float, result: "Comparison | Decision") -> str:

@@ -102,18 +102,24 @@ def serve(
             server.run([listener])
 
 
-@keys.command(epilog=example("thenar keys create --role terminal --name front-door"))
+@keys.command(epilog=example("thenar keys create --role terminal --door front"))
 def create(
     role: Annotated[
-        str, typer.Option(help="terminal (verify, identify), operator (also members, log) or admin.")
+        str,
+        typer.Option(
+            help="terminal (verify, identify), operator (also members, log), admin or monitor (metrics)."
+        ),
     ],
-    name: Annotated[str | None, typer.Option(help="What the log calls it.", show_default="its role")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="What the log calls it.", show_default="its door or role")
+    ] = None,
+    door: Annotated[str | None, typer.Option(help="The door whose rules apply to this terminal.")] = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print it. Only its hash is kept."""
-    with open_records(location, create=True) as gallery:
-        key, secret = gallery.keys.create(role, name)
+    with open_records(location, create=door is None) as gallery:
+        key, secret = gallery.keys.create(role, name, door=door)
     note(f"Made the {key.role} key {key.id}. It is shown only this once.")
     report({"key": secret, "id": key.id, "name": key.name, "role": key.role}, secret, as_json)
 
@@ -124,10 +130,11 @@ def list_keys(location: GalleryOption = None, as_json: JsonOption = False) -> No
     with open_records(location) as gallery:
         found = gallery.keys.list()
     rows = [
-        (k.id, k.name, k.role, f"{k.created:%Y-%m-%d}", "revoked" if k.revoked else "valid") for k in found
+        (k.id, k.name, k.role, k.door, f"{k.created:%Y-%m-%d}", "revoked" if k.revoked else "valid")
+        for k in found
     ]
     facts = [dataclasses.asdict(key) for key in found]
-    report({"keys": facts}, table(("id", "name", "role", "created", "state"), rows), as_json)
+    report({"keys": facts}, table(("id", "name", "role", "door", "created", "state"), rows), as_json)
 
 
 @keys.command(epilog=example("thenar keys revoke 3f9a1c27b04e"))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from thenar.access.answers import Candidate, Decision
 from thenar.access.api_keys import ApiKey
 from thenar.access.callers import ROLES
+from thenar.access.doors import Door
 from thenar.access.limits import Limits
 from thenar.access.log import Event, csv_lines
 from thenar.errors import Slowed
@@ -20,6 +21,7 @@ __all__ = [
     "ApiKey",
     "Candidate",
     "Decision",
+    "Door",
     "Event",
     "Gallery",
     "Limits",

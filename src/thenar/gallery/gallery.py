@@ -1,5 +1,7 @@
 """The side of a gallery that handles images: enrolment, decisions and methods."""
 
+import contextlib
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -17,10 +19,11 @@ from thenar.access.limits import Limits
 from thenar.access.pipeline import Pipeline
 from thenar.access.requests import Request
 from thenar.comparing import registry
+from thenar.errors import GalleryError, UnusableImage
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike
 from thenar.inputs import datasets
-from thenar.members import cache, calibrating, cohort, duplicates, subjects, traits
+from thenar.members import cache, calibrating, cohort, details, duplicates, traits
 from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
 from thenar.members.enrolment import Enroller, Enrolment, Options
 from thenar.members.live_index import Indexes
@@ -85,7 +88,7 @@ class Gallery(Records):
         The images must match each other and what the subject has, unless `further_hand`, and must
         not match another subject, unless `allow_duplicate`.
         """
-        options = Options(dpi, subjects.stored_day(valid_until), further_hand, allow_duplicate, actor)
+        options = Options(dpi, details.stored_day(valid_until), further_hand, allow_duplicate, actor)
         return Enroller(self._store, self._methods, self._indexes, trait, options).one(name, _listed(images))
 
     def enroll_many(
@@ -104,7 +107,7 @@ class Gallery(Records):
         `valid_until` is for new subjects: the others keep their day. `progress` wraps the results as they come,
         as `tqdm` does.
         """
-        options = Options(dpi, subjects.stored_day(valid_until), further_hand, allow_duplicate, None)
+        options = Options(dpi, details.stored_day(valid_until), further_hand, allow_duplicate, None)
         enroller = Enroller(self._store, self._methods, self._indexes, trait, options)
         results = enroller.many({name: _listed(images) for name, images in people.items()}, self._pool)
         try:
@@ -121,16 +124,18 @@ class Gallery(Records):
         far: float = DEFAULT_FAR,
         dpi: float | None = None,
         terminal: str | None = None,
+        door: str | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
         """Whether any of the images, each one attempt, shows this subject.
 
         `terminal` names a caller who is not trusted to retry freely. Its failures raise its threshold and
-        lock the name there, and an unknown name is rejected just as a known one would be.
+        lock the name there, and an unknown name is rejected just as a known one would be. `door` names the
+        door whose groups, hours and trait apply.
         """
         claim = names.clean(name)
         request = Request(
-            _caller(terminal), _listed(images), claim, trait, far, dpi, idempotency_key=idempotency_key
+            _caller(terminal, door), _listed(images), claim, trait, far, dpi, idempotency_key=idempotency_key
         )
         return self.decide(request)
 
@@ -143,14 +148,24 @@ class Gallery(Records):
         top: int = 5,
         dpi: float | None = None,
         terminal: str | None = None,
+        door: str | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
         """Who the image shows, if anyone. A `terminal` shares one budget of failures with `verify`."""
-        return self.decide(Request(_caller(terminal), [image], None, trait, far, dpi, top, idempotency_key))
+        return self.decide(
+            Request(_caller(terminal, door), [image], None, trait, far, dpi, top, idempotency_key)
+        )
 
     def decide(self, request: Request) -> Decision:
         """What `verify`, `identify` and the service all call."""
-        return self._pipeline.decide(request)
+        request = dataclasses.replace(request, trait=self.doors.trait(request.caller.door, request.trait))
+        try:
+            return self._pipeline.decide(request)
+        except UnusableImage as refusal:
+            # The person at the sensor must be told what to change, even if the log is out of reach.
+            with contextlib.suppress(GalleryError), self._store.recording(DECISION_SECONDS) as transaction:
+                recording.record_unusable(transaction, request, refusal)
+            raise
 
     def note_door_failure(self, request: Request, decision: Decision) -> None:
         """Log that the door did not open for this accept, so that a repeat of the request says so too."""
@@ -254,8 +269,8 @@ class Gallery(Records):
             cohort.survey(self._store, method)
 
 
-def _caller(terminal: str | None) -> Caller:
-    return KEYHOLDER if terminal is None else Caller.terminal(terminal)
+def _caller(terminal: str | None, door: str | None) -> Caller:
+    return (KEYHOLDER if terminal is None else Caller.terminal(terminal)).at(door)
 
 
 def _listed(images: Images) -> list[ImageLike]:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from thenar.access import locks
 from thenar.errors import Damaged, UsageError
 from thenar.members import references, subjects
+from thenar.members.details import Details
 from thenar.storage import names, schema
 from thenar.storage.schema import samples
 from thenar.storage.transaction import Transaction
@@ -29,6 +30,14 @@ class Subject:
     valid_until: date | None
     expired: bool
     locked_for: int
+    groups: tuple[str, ...]
+    valid_from: date | None
+    card: str | None
+    suspended: bool
+    enrolled_by: str | None
+    consent: str | None
+    """How they agreed to it, in the words of whoever recorded that."""
+    consented: datetime | None
 
 
 def count(transaction: Transaction, search: str | None) -> int:
@@ -63,10 +72,10 @@ def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject
     locked, today, found = locks.longest(transaction, among), transaction.today(), []
     for row in transaction.rows(chosen):
         try:
-            day = subjects.last_day(transaction, row)
+            day, own = subjects.last_day(transaction, row), subjects.details(transaction, row)
             expired = day is not None and day < today
         except Damaged:
-            day, expired = None, True
+            day, own, expired = None, Details(), True
         name = row["name"]
         found.append(
             Subject(
@@ -77,6 +86,13 @@ def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject
                 valid_until=day,
                 expired=expired,
                 locked_for=locked.get(name, 0),
+                groups=own.groups,
+                valid_from=date.fromisoformat(own.valid_from) if own.valid_from else None,
+                card=own.card,
+                suspended=own.suspended,
+                enrolled_by=own.enrolled_by,
+                consent=own.consent,
+                consented=transaction.local(own.consented) if own.consent else None,
             )
         )
     return found

@@ -5,17 +5,18 @@ import os
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, Unpack
 from zoneinfo import ZoneInfo
 
 from thenar.access import locks, log
 from thenar.access.api_keys import ApiKeys
 from thenar.access.deadlines import DECISION_SECONDS
+from thenar.access.doors import Doors
 from thenar.access.log import Event
 from thenar.errors import UsageError
 from thenar.gallery import listing
 from thenar.gallery.listing import Subject
-from thenar.members import self_check, subjects, traits
+from thenar.members import details, self_check, subjects, traits
 from thenar.members.self_check import SelfCheck
 from thenar.storage import events, names, schema, zones
 from thenar.storage.store import Create, Store
@@ -35,6 +36,7 @@ class Records:
         self._store = Store(location, key_file, create)
         self.location = self._store.database.location
         self.keys = ApiKeys(self._store)
+        self.doors = Doors(self._store)
 
     @property
     def key_file(self) -> Path:
@@ -88,9 +90,13 @@ class Records:
 
     def set_valid_until(self, name: str, day: date | None, *, actor: str | None = None) -> None:
         """Set the last day on which a subject is accepted. None means no end."""
+        self.update(name, valid_until=day, actor=actor)
+
+    def update(self, name: str, *, actor: str | None = None, **changes: Unpack[details.Changes]) -> None:
+        """Set `groups`, `valid_from`, `valid_until`, `card`, `suspended` or `consent`. The rest stays."""
+        checked = details.stored(changes)
         with self._store.writing() as transaction:
-            subject = subjects.require(transaction, names.clean(name))
-            subjects.set_valid_until(transaction, subject, subjects.stored_day(day), actor)
+            subjects.update(transaction, subjects.require(transaction, names.clean(name)), checked, actor)
 
     def unlock(self, name: str, *, actor: str | None = None) -> None:
         """End a subject's locks at every terminal, and forget the failures that led to them."""

@@ -221,7 +221,7 @@ class Enroller:
             subjects.add(transaction, name, valid_until)
         # One day for a whole folder must not undo what was decided about one subject.
         elif not in_bulk and valid_until not in (None, subject["valid_until"]):
-            subjects.set_valid_until(transaction, subject, valid_until, actor)
+            subjects.update(transaction, subject, {"valid_until": valid_until}, actor)
         traits.admit(transaction, self._trait)
         transaction.next_change()
         events.record(transaction, "enroll", actor, name, trait=self._trait)

@@ -1,5 +1,7 @@
 """A reference is a sample and its template: two rows that come and go together."""
 
+import time
+
 import sqlalchemy as sa
 
 from thenar.errors import Damaged, GalleryError
@@ -24,7 +26,7 @@ def add(transaction: Transaction, packed: bytes, template: bytes, made_by: str, 
     """Store a sample under its subject, trait and digest. The caller has counted the change."""
     for row in transaction.rows(_STAGED.filter_by(**identity)):
         discard(transaction, row["id"])
-    number = transaction.insert(samples, packed, **identity)
+    number = transaction.insert(samples, packed, added=time.time(), **identity)
     transaction.insert(
         templates, template, id=number, made_by=made_by, change=transaction.changes, **identity
     )

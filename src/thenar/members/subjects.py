@@ -1,14 +1,18 @@
 """The subjects: who is enrolled, until when, and how they leave."""
 
 import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import sqlalchemy as sa
 
-from thenar.errors import NotFound, UsageError
+from thenar.errors import NotFound, ThenarError, UsageError
 from thenar.members import references
+from thenar.members.details import FIRST_YEAR, Details
 from thenar.storage import events, names
-from thenar.storage.schema import LONG_AGO, erasures, locks, subjects
+from thenar.storage.schema import erasures, locks, subjects
 from thenar.storage.transaction import Row, Transaction
 
 SET_VALID_UNTIL = "set-valid-until"
@@ -30,38 +34,90 @@ def require(transaction: Transaction, name: str) -> Row:
     return row
 
 
-def add(transaction: Transaction, name: str, valid_until: str | None) -> None:
-    # Later than the erasure of anyone who had the name before, whatever the clock says.
-    enrolled = max(time.time(), (last_erased(transaction, name) or 0) + _TICK_SECONDS)
-    transaction.insert(
-        subjects, name=name, folded=names.folded(name), enrolled=enrolled, valid_until=valid_until
-    )
+def add(transaction: Transaction, name: str, valid_until: str | None, content: bytes = b"") -> None:
+    transaction.insert(subjects, content, **new_row(name, valid_until, last_erased(transaction, name)))
     # Failures are counted against unknown names too, and are not the newcomer's.
     transaction.delete(locks, subject=name)
 
 
-def set_valid_until(transaction: Transaction, row: Row, day: str | None, actor: str | None) -> None:
-    transaction.reseal(subjects, row, valid_until=day)
-    events.record(transaction, SET_VALID_UNTIL, actor, row["name"], day or NEVER)
+def new_row(name: str, valid_until: str | None, erased: float | None) -> dict[str, object]:
+    # Later than the erasure of anyone who had the name before, whatever the clock says.
+    enrolled = max(time.time(), (erased or 0) + _TICK_SECONDS)
+    return {"name": name, "folded": names.folded(name), "enrolled": enrolled, "valid_until": valid_until}
 
 
-def stored_day(day: date | None) -> str | None:
-    if day is not None and not isinstance(day, date):
-        raise UsageError("bad_date", f"The last valid day is a date, not {type(day).__name__}.")
-    return day.isoformat()[:10] if day else None
+def details(transaction: Transaction, row: Row) -> Details:
+    """Raises if the row is damaged."""
+    content = transaction.open(subjects, row)
+    if content is None:
+        raise references.damaged(row["name"])
+    return Details.from_bytes(content)
+
+
+def is_handless(transaction: Transaction, name: str) -> bool:
+    """Whether this subject is known to be waiting for a first sample."""
+    row = find(transaction, name)
+    return row is not None and Details.from_bytes(transaction.open(subjects, row) or b"").handless
+
+
+def without_samples(transaction: Transaction, name: str) -> ThenarError:
+    if is_handless(transaction, name):
+        return UsageError("not_enrolled", f"{name!r} has no image yet. Enrol one first.")
+    return references.damaged(name)
+
+
+def note(transaction: Transaction, name: str, **facts: Any) -> None:
+    """Change details that are not rights."""
+    row = require(transaction, name)
+    transaction.reseal(subjects, row, replace(details(transaction, row), **facts).to_bytes())
+
+
+def update(transaction: Transaction, row: Row, changes: Mapping[str, Any], actor: str | None) -> None:
+    """Apply `details.stored` changes. A damaged row takes only a last valid day, and starts afresh with it."""
+    content = transaction.open(subjects, row)
+    if content is None and "valid_until" not in changes:
+        raise references.damaged(row["name"])
+    day, after = changed(row, Details.from_bytes(content or b""), changes)
+    transaction.reseal(subjects, row, after.to_bytes(), valid_until=day)
+    events.record_all(transaction, actor, logged(row["name"], changes))
+
+
+def changed(row: Row, before: Details, changes: Mapping[str, Any]) -> tuple[str | None, Details]:
+    """The last valid day and the details that these changes lead to."""
+    others = dict(changes)
+    day = others.pop("valid_until", row["valid_until"])
+    after = replace(before, **others, changed=time.time()) if others else before
+    if after.consent != before.consent:
+        after = replace(after, consented=time.time() if after.consent else 0)
+    # A last day alone may come first: that is how a membership is called off before it begins.
+    if changes.get("valid_from") and day and day < changes["valid_from"]:
+        raise UsageError("bad_date", f"The first valid day of {row['name']!r} is after the last, {day}.")
+    return day, after
+
+
+def logged(name: str, changes: Mapping[str, Any]) -> Iterator[dict[str, object]]:
+    """The log's lines for these changes. They name fields and not values, which would outlast an erasure."""
+    line = {"subject": name, "outcome": "done", "detail": None}
+    if "valid_until" in changes:
+        yield line | {"action": SET_VALID_UNTIL, "outcome": changes["valid_until"] or NEVER}
+    if "suspended" in changes:
+        yield line | {"action": "suspend" if changes["suspended"] else "resume"}
+    if others := changes.keys() - {"valid_until", "suspended"}:
+        yield line | {"action": "update", "detail": ", ".join(sorted(others))}
 
 
 def last_day(transaction: Transaction, row: Row) -> date | None:
     """Raises if the row is damaged."""
-    if transaction.open(subjects, row) is None:
-        raise references.damaged(row["name"])
+    details(transaction, row)
     return date.fromisoformat(row["valid_until"]) if row["valid_until"] else None
 
 
 def expired(transaction: Transaction, *conditions: sa.ColumnElement[bool]) -> list[str]:
-    """Those whose last valid day has passed. A damaged date is no ground for erasing anyone."""
+    """Those whose last valid day has passed. A damaged or absurd date is no ground for erasing anyone."""
     day = subjects.c.valid_until
-    rows = transaction.scan(subjects, day > LONG_AGO, day < transaction.today().isoformat(), *conditions)
+    rows = transaction.scan(
+        subjects, day > str(FIRST_YEAR), day < transaction.today().isoformat(), *conditions
+    )
     return [row["name"] for row in rows if transaction.open(subjects, row) is not None]
 
 

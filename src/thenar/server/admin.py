@@ -19,7 +19,7 @@ async def create_key(call: ThisCall, asked: KeyRequest) -> NewKey:
     """Make a key."""
     keys = call.service.gallery.keys
     key, secret = await call.service.change(
-        lambda: keys.create(asked.role, asked.name, actor=call.caller.actor)
+        lambda: keys.create(asked.role, asked.name, door=asked.door, actor=call.caller.actor)
     )
     return NewKey(key=secret, id=key.id, name=key.name, role=key.role)
 

@@ -1,11 +1,11 @@
-"""The routes of the front desk: subjects, the log and metrics."""
+"""The routes of the front desk: subjects and the log."""
 
 import itertools
 from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import PlainTextResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 
 from thenar.gallery import Subject, csv_lines
 from thenar.server import forms
@@ -111,9 +111,3 @@ async def log_csv(call: ThisCall, query: Annotated[LogQuery, Query()]) -> Stream
     # The first chunk is read now, while a failure can still set the status.
     headers = {"Content-Disposition": 'attachment; filename="thenar-log.csv"'}
     return StreamingResponse(chunks(await read_on()), media_type="text/csv", headers=headers)
-
-
-@router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(call: ThisCall) -> PlainTextResponse:
-    """This process's figures, for Prometheus."""
-    return PlainTextResponse(call.service.metrics.text(), media_type="text/plain; version=0.0.4")

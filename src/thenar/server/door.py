@@ -54,7 +54,11 @@ async def examine(call: ThisCall, request: Request) -> Preview:
 
     def work() -> Preview:
         sample = images.load(form.image[0], form.dpi)
-        return preview.examine(service.gallery.method(form.trait), sample, form.enrolling)
+        return preview.examine(
+            service.gallery.method(service.gallery.doors.trait(call.key.door, form.trait)),
+            sample,
+            form.enrolling,
+        )
 
     return await service.match(form.image, work)
 
@@ -65,11 +69,16 @@ async def me(call: ThisCall) -> Me:
     gallery = call.service.gallery
 
     def describe() -> Me:
-        traits = gallery.traits()
+        traits = [own] if (own := gallery.doors.trait(call.key.door)) else gallery.traits()
         factors = {trait: gallery.self_check(trait).factor for trait in traits if call.caller.has("operator")}
         raised = {trait: factor for trait, factor in factors.items() if factor > 1}
         return Me(
-            name=call.key.name, role=call.key.role, traits=traits, zone=gallery.zone().key, raised=raised
+            name=call.key.name,
+            role=call.key.role,
+            traits=traits,
+            door=call.key.door,
+            zone=gallery.zone().key,
+            raised=raised,
         )
 
     return await call.service.read(describe)
@@ -104,7 +113,9 @@ def _far(call: Call, asked: float | None) -> float:
 async def _answer(call: Call, request: requests.Request, decision: Decision) -> Decided:
     fault = decision.fault
     if not decision.replayed:
-        call.service.metrics.decisions.labels(request.action, answers.outcome(decision.reason, fault)).inc()
+        call.service.metrics.decisions.labels(
+            request.action, answers.outcome(decision.reason, fault), call.door
+        ).inc()
     # A terminal would learn from it that the name is enrolled.
     if fault and call.caller.has("operator"):
         raise Refusal(503, fault.code, fault.message, GALLERY_RETRY_SECONDS)
@@ -116,10 +127,13 @@ async def _answer(call: Call, request: requests.Request, decision: Decision) -> 
         replayed=decision.replayed,
         door=await _open_door(call, request, decision),
     )
+    if decision.card:
+        reply.card = decision.card
     # Scores would let someone alter an image step by step until it matched, and the threshold
     # tells how many references a name has.
     if call.caller.has("operator"):
         reply.threshold, reply.extrapolated = decision.threshold, decision.extrapolated
+        reply.detail = decision.detail
         if request.claim:
             reply.score = decision.score
         else:
@@ -136,11 +150,12 @@ async def _open_door(
     if service.webhook is None or not decision.accepted or decision.replayed:
         return None
     facts = {"time": int(request.shown), "action": request.action, "subject": decision.subject}
+    facts |= {name: value for name, value in {"door": key.door, "card": decision.card}.items() if value}
     in_time = request.deadline is None or request.deadline.seconds_left > -_COMMIT_SECONDS
     if in_time and await service.webhook.call({**facts, "key_id": key.id, "key_name": key.name}):
-        service.metrics.webhooks.labels("opened").inc()
+        service.metrics.webhooks.labels("opened", call.door).inc()
         return "opened"
-    service.metrics.webhooks.labels("failed").inc()
+    service.metrics.webhooks.labels("failed", call.door).inc()
     try:
         await service.change(lambda: service.gallery.note_door_failure(request, decision))
     except (GalleryError, Refusal) as error:  # The person at the door must be told all the same.

@@ -44,6 +44,11 @@ class Call:
     def caller(self) -> Caller:
         return self.key.caller
 
+    @property
+    def door(self) -> str:
+        """As a label of the metrics, where an empty one counts as none."""
+        return self.key.door or ""
+
 
 class Gate:
     """Admits a request, checks its key unless its path is `public`, and answers whatever goes wrong."""
@@ -72,7 +77,9 @@ class Gate:
             # The frames hold the images, in a cycle that would last until some later collection.
             traceback.clear_frames(error.__traceback__)
         route = scope["route"].path_format if "route" in scope else "none"
-        self._service.metrics.requests.labels(route, status).inc()
+        self._service.metrics.requests.labels(
+            route, status, scope["call"].door if "call" in scope else ""
+        ).inc()
         self._service.metrics.seconds.labels(route).observe(time.perf_counter() - start)
         return None
 
@@ -96,7 +103,7 @@ class Gate:
 
 
 class TerminalRoute(APIRoute):
-    """A route for holders of `role` or a higher one. A dependency would run only after a JSON body."""
+    """A route for keys whose role includes `role`. A dependency would run only after a JSON body."""
 
     role: ClassVar[Role] = "terminal"
 
@@ -105,7 +112,7 @@ class TerminalRoute(APIRoute):
 
         async def handle_if_allowed(request: Request) -> Response:
             if not request.scope["call"].caller.has(self.role):
-                raise Refusal(403, "forbidden", f"This needs an {self.role} key.")
+                raise Refusal(403, "forbidden", f"This needs a key with the role {self.role}.")
             return await handle(request)
 
         return handle_if_allowed
@@ -113,6 +120,10 @@ class TerminalRoute(APIRoute):
 
 class OperatorRoute(TerminalRoute):
     role = "operator"
+
+
+class MonitorRoute(TerminalRoute):
+    role = "monitor"
 
 
 class AdminRoute(TerminalRoute):

@@ -96,6 +96,7 @@ class LogPageQuery(LogQuery):
 class KeyRequest(_Asked):
     role: str = Field(json_schema_extra={"enum": list(ROLES)})
     name: Name | None = None
+    door: Name | None = Field(None, description="For a terminal: the door whose rules apply to it.")
 
 
 class Problem(BaseModel):
@@ -119,6 +120,10 @@ class Decided(BaseModel):
     reason: Reason | None
     subject: str | None
     retry_after: int | None = Field(description="Seconds that a lock still lasts.")
+    card: str | None = Field(
+        default=None, description="Sent with an accept, if the subject has a card number."
+    )
+    detail: str | None = Field(default=None, description="For staff: what lies behind `not_allowed`.")
     replayed: bool = Field(description="This Idempotency-Key was answered before.")
     door: Literal["opened", "failed"] | None = Field(
         description="What the webhook said, if it was called. A repeat tells only of a failure."
@@ -153,7 +158,10 @@ class Enrolled(BaseModel):
 class Me(BaseModel):
     name: str
     role: str
-    traits: list[str] = Field(description="Those that the gallery holds. The first is the default.")
+    traits: list[str] = Field(
+        description="That of the key's door, or those that the gallery holds. The first is the default."
+    )
+    door: str | None = Field(description="The door that this key belongs to.")
     zone: str = Field(description="The gallery's time zone.")
     raised: dict[str, float] = Field(
         description="For staff: the factor by which the gallery has raised a trait's thresholds."

@@ -1,4 +1,4 @@
-"""What Prometheus reads. No label holds a name or anything else that a client chose."""
+"""What Prometheus reads. No label holds a subject's name, or anything that a terminal chose."""
 
 from collections.abc import Callable
 
@@ -15,15 +15,17 @@ class Metrics:
             "thenar_requests_in_progress", "Being read, waiting or running.", registry=registry
         ).set_function(requests_in_progress)
         self.requests = Counter(
-            "thenar_requests", "Requests answered.", ["route", "status"], registry=registry
+            "thenar_requests", "Requests answered.", ["route", "status", "door"], registry=registry
         )
         self.seconds = Histogram(
             "thenar_request_seconds", "Time to answer.", ["route"], buckets=_BUCKET_SECONDS, registry=registry
         )
         self.decisions = Counter(
-            "thenar_decisions", "Decisions made.", ["action", "outcome"], registry=registry
+            "thenar_decisions", "Decisions made.", ["action", "outcome", "door"], registry=registry
         )
-        self.webhooks = Counter("thenar_webhooks", "Calls to the door.", ["outcome"], registry=registry)
+        self.webhooks = Counter(
+            "thenar_webhooks", "Calls to the door.", ["outcome", "door"], registry=registry
+        )
 
     def text(self) -> bytes:
         return generate_latest(self._registry)

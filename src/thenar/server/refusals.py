@@ -12,6 +12,7 @@ from thenar.errors import (
     AlreadyEnrolled,
     GalleryError,
     IdempotencyConflict,
+    NameTaken,
     NotFound,
     Slowed,
     ThenarError,
@@ -61,7 +62,7 @@ def reply_to(error: Exception) -> JSONResponse:
             return reply_to(Refusal(429, error.code, error.message, error.retry_after))
         case NotFound():
             return _reply(404, error.code, error.message)
-        case AlreadyEnrolled() | IdempotencyConflict():
+        case AlreadyEnrolled() | NameTaken() | IdempotencyConflict():
             return _reply(409, error.code, error.message)
         case UnusableImage():
             return _reply(422, error.code, error.message)

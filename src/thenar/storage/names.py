@@ -1,4 +1,4 @@
-"""What may name a subject or an API key."""
+"""What may name a subject, a door, a group or an API key."""
 
 import hashlib
 import re
@@ -10,6 +10,14 @@ MAX_LENGTH = 200
 # Control characters, line breaks, undecodable bytes, and marks that reorder the text around them.
 _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BLANK_ENDS = re.compile(r"^[\s\ufeff\u200b]*(.*[^\s\ufeff\u200b])?", re.DOTALL)
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+# Letters and marks that Unicode does not take apart, as people type them on a keyboard that lacks them.
+_AS_TYPED = str.maketrans(
+    dict(zip("øłđðħ\u0131", "olddhi", strict=True))
+    | {"æ": "ae", "œ": "oe", "þ": "th", "\xa0": " "}
+    | dict.fromkeys("\u2018\u2019\u02bc\xb4`", "'")
+    | dict.fromkeys("\u2010\u2011\u2013", "-")
+)
 
 
 def clean(name: str) -> str:
@@ -40,5 +48,6 @@ def digest(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """The form in which names are sorted and searched."""
-    return unicodedata.normalize("NFC", name.casefold())
+    """The form in which names are sorted and searched: without case or accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", name.casefold()))
+    return unicodedata.normalize("NFC", bare.translate(_AS_TYPED))

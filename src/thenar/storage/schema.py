@@ -10,7 +10,7 @@ from datetime import date
 from sqlalchemy import BigInteger, Column, Dialect, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 from sqlalchemy.types import TypeDecorator
 
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 VERSION_TABLE = "thenar_version"
 
 # SQLite numbers rows only in a column declared INTEGER, which holds 64 bits there.
@@ -81,7 +81,8 @@ gallery = Table(
     # Keys that some rows are still sealed with, until a `rekey` has finished. Spaces part them.
     Column("earlier_key_ids", Text),
     Column("zone", Text),
-    info={"care": Care(saved=("zone",))},
+    Column("log_days", Integer),  # How long events are kept, if not for ever.
+    info={"care": Care(saved=("zone", "log_days"))},
 )
 
 history = Table(
@@ -118,7 +119,7 @@ subjects = Table(
     Column("folded", SortedText, nullable=False),
     Column("enrolled", Moment, nullable=False),
     Column("valid_until", Text),
-    Column("sealed", LargeBinary, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),  # Their other rights: see members/details.py.
     Index("subjects_in_order", "folded", "name"),
     info={
         "care": Care(
@@ -132,7 +133,9 @@ subjects = Table(
 erasures = Table(
     "erasures",
     metadata,
-    Column("digest", Text, primary_key=True),  # Of a name. No restore brings back who had it until then.
+    Column(
+        "digest", Text, primary_key=True
+    ),  # Of a name or a sample. No restore brings back who had it until then.
     Column("time", Moment, primary_key=True),
     info={"care": Care(saved=("digest", "time"))},
 )
@@ -148,9 +151,10 @@ samples = Table(
     Column("digest", Text, nullable=False),
     _spacer(),
     Column("sealed", LargeBinary, nullable=False),
+    Column("added", Moment),  # Not known before 0.3.0.
     Index("samples_by_subject", "subject", "trait", "digest", unique=True),
     sqlite_autoincrement=True,
-    info={"care": Care(bound=_SAMPLE, saved=_SAMPLE, identity=_SAMPLE, large=True)},
+    info={"care": Care(bound=_SAMPLE, saved=(*_SAMPLE, "added"), identity=_SAMPLE, large=True)},
 )
 
 templates = Table(
@@ -191,6 +195,14 @@ removals = Table(
     Index("removals_by_change", "change"),
 )
 
+doors = Table(
+    "doors",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),  # Its groups, hours and trait.
+    info={"care": Care(bound=("name",), saved=("name",))},
+)
+
 api_keys = Table(
     "api_keys",
     metadata,
@@ -200,7 +212,7 @@ api_keys = Table(
     Column("digest", Text, nullable=False),
     Column("created", Moment, nullable=False),
     Column("revoked", Integer, nullable=False),
-    Column("sealed", LargeBinary, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),  # The name of its door, or nothing.
     Index("api_keys_by_digest", "digest", unique=True),
     info={
         "care": Care(
@@ -245,13 +257,31 @@ log = Table(
     Column("actor", Text, nullable=False),
     Column("request", Text),  # A hash of the idempotency key and who sent it.
     Column("fingerprint", Text),  # A hash of what was asked under that key.
+    Column("door", Text),
+    Column("detail", Text),
+    Column("score", Amount),
+    Column("threshold", Amount),
     Index("log_by_subject", "subject", "id"),
+    Index("log_by_time", "time"),
+    Index("log_by_door", "door", "id"),
+    Index("log_by_outcome", "outcome", "id"),
     Index("log_by_request", "request", unique=True),
     sqlite_autoincrement=True,
     info={
         "care": Care(
-            saved=("time", "action", "subject", "trait", "outcome", "actor"),
-            identity=("time", "action", "subject"),
+            saved=(
+                "time",
+                "action",
+                "subject",
+                "trait",
+                "outcome",
+                "actor",
+                "door",
+                "detail",
+                "score",
+                "threshold",
+            ),
+            identity=("time", "action"),  # Not the subject, who may be renamed or erased.
         )
     },
 )

@@ -9,8 +9,13 @@ from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction
 from thenar.upkeep import staging
 
-_UNDATED = "lost the last valid day, and counts as expired until it is set again"
-_MENDED = {schema.subjects: ("{name}", _UNDATED), schema.api_keys: ("API key {id}", "revoked")}
+_UNDATED = "lost their rights, and counts as expired until the last valid day is set again"
+_MENDED = {
+    schema.subjects: ("{name}", _UNDATED),
+    schema.api_keys: ("API key {id}", "revoked"),
+    schema.doors: ("The door {name}", "removed, and admits nobody until it is added again"),
+    schema.self_checks: ("The check of {trait} scores", "made anew"),
+}
 
 _HAS_TEMPLATE = sa.exists().where(
     *(templates.c[name] == samples.c[name] for name in ("id", *schema.care(samples).bound))
@@ -35,18 +40,14 @@ def repair(store: Store) -> dict[str, str]:
     done: dict[str, str] = {}
     store.in_steps(sorted(suspects), lambda transaction, number: _mend_reference(transaction, number, done))
 
-    damaged = [
-        (table, row)
-        for table in (*_MENDED, schema.self_checks)
-        for row, content in store.scan(table)
-        if content is None
-    ]
+    damaged = [(table, row) for table in _MENDED for row, content in store.scan(table) if content is None]
     with store.writing(wipe=True) as transaction:
         for table, row in damaged:
             _mend_row(transaction, table, row, done)
         for row in transaction.scan(schema.subjects, ~_HAS_SAMPLE):
-            subjects.drop(transaction, row["name"])
-            done[row["name"]] = "lost every sample, and must enrol again"
+            if not subjects.is_handless(transaction, row["name"]):
+                subjects.drop(transaction, row["name"])
+                done[row["name"]] = "lost every sample, and must enrol again"
         for name, outcome in done.items():
             events.record(transaction, "repair", None, name, outcome)
     return done
@@ -79,8 +80,7 @@ def _mend_row(transaction: Transaction, table: sa.Table, seen: Row, done: dict[s
         return
     if mended := schema.care(table).mended:
         transaction.reseal(table, row, **mended)
-        who, outcome = _MENDED[table]
-        done[who.format(**row)] = outcome
     else:
         transaction.delete(table, **key)
-        done[f"The check of {row['trait']} scores"] = "made anew"
+    who, outcome = _MENDED[table]
+    done[who.format(**row)] = outcome

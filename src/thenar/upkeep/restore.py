@@ -89,7 +89,7 @@ def _lacking(store: Store, saved: Saved, plan: Plan) -> Iterator[tuple[Row, byte
 
 
 def _opens(transaction: Transaction, table: sa.Table, sample: Row) -> bool:
-    own = transaction.row(table.select().filter_by(**sample))
+    own = transaction.row(table.select().filter_by(**staging.named(sample)))
     return own is not None and transaction.open(table, own) is not None
 
 
@@ -113,14 +113,19 @@ def _in_handfuls(arrivals: Iterator[_Arrival]) -> Iterator[list[_Arrival]]:
 
 
 def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, made_by: str) -> None:
-    own = transaction.row(staging.SAMPLES.filter_by(**row))
+    own = transaction.row(staging.SAMPLES.filter_by(**staging.named(row)))
     if own is None:
         staging.add(transaction, row, packed, template, made_by)
     elif own["owned"]:  # It is damaged. To mend it is right even if the restore then fails.
         transaction.reseal(samples, own, packed)
         transaction.delete(templates, id=own["id"])
         transaction.insert(
-            templates, template, id=own["id"], made_by=made_by, change=transaction.next_change(), **row
+            templates,
+            template,
+            id=own["id"],
+            made_by=made_by,
+            change=transaction.next_change(),
+            **staging.named(row),
         )
 
 
@@ -166,7 +171,7 @@ def _merge_the_rest(transaction: Transaction, saved: Saved, plan: Plan) -> None:
     revoked = {row["id"] for row in saved.rows(schema.api_keys) if row["revoked"]}
     for own in transaction.scan(schema.api_keys):
         if own["id"] in revoked:
-            transaction.reseal(schema.api_keys, own, revoked=1)
+            transaction.reseal(schema.api_keys, own, transaction.open(schema.api_keys, own) or b"", revoked=1)
     # Whoever has come back is no longer erased.
     enrolled = {names.digest(name): row["enrolled"] for name, (row, _) in plan.subjects.items()}
     for erasure in transaction.scan(schema.erasures):

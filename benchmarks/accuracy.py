@@ -86,13 +86,9 @@ def _left_out(name: str, of: Labelled) -> Iterator[Figure]:
     method, strangers = Default(of.trait), []
     for half in (0, 1):
         fit = [at for at in np.flatnonzero(halves == half) if isinstance(of.templates[at], Template)]
-        constants = method.rating.fit(
-            method.similarities, [of.templates[at] for at in fit], of.subjects[fit], 1
-        )
+        fitted = method.calibrated([of.templates[at] for at in fit], of.subjects[fit])
         known, asked = (side[halves[side] != half] for side in (of.known, of.asked))
-        strangers.append(
-            of.pairs(known, asked, of.templates, method.with_arrays(constants))[~of.same(known, asked)]
-        )
+        strangers.append(of.pairs(known, asked, of.templates, fitted)[~of.same(known, asked)])
     scores = np.concatenate(strangers)
     for score, least, most in ((2, 0.25, 2), (3, 0.25, 2), (4, None, 3)):
         share = (scores >= score).mean() * 10**score

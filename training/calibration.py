@@ -2,87 +2,94 @@
 
     make calibration DATA=FOLDER [TRAITS="finger hand"]
 
-DATA holds the real image sets named in docs/results.md. Only quantiles of impostor scores are written.
+DATA holds the real image sets named in `sensors.py`. Only quantiles of impostor similarities are written,
+and only for the traits named.
 """
 
 import json
 import sys
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from thenar.comparing import batch
-from thenar.inputs import datasets
 from thenar.methods.default import Default
-from thenar.methods.templates import Template
+from thenar.methods.rating import impostor_similarities
+from thenar.methods.templates import Arrays
 from thenar.scoring.calibration import Calibration
+from training.sensors import SENSORS, Group, Reader
 
-SETS = {
-    "vein-crop": ["vein-crops"],
-    "palm-crop": ["palm-crops"],
-    "finger": ["fingers"],
-    "hand": ["hand-scans", "hand-photos"],
-    "foot": ["foot-scans"],
-    "vein": ["vein-fists"],
-}
-# Where real data is thin or missing, a cue takes the most cautious of these, and of its own if it has one.
-BORROWED = {
-    # An open palm in near-infrared shows its creases too, and people share more of those than of veins.
-    ("vein", "lines"): [("vein-crop", "lines"), ("palm-crop", "lines"), ("hand", "lines")],
-    ("hand", "lines"): [("palm-crop", "lines")],
-    ("hand", "skin-ridges"): [("finger", "skin-ridges")],
-    ("foot", "skin-ridges"): [("finger", "skin-ridges")],
-}
-MIN_PAIRS = 500
+# No real hand shows its ridges, and few feet do, so these also heed the shipped curve of fingerprints.
+BORROWED = {"hand": ("finger", "skin-ridges"), "foot": ("finger", "skin-ridges")}
 TARGET = Path(str(resources.files("thenar.methods") / "calibration.json"))
 
 
-def measure(data: Path, trait: str) -> dict[str, np.ndarray]:
-    method = Default(trait)
-    entries = [(name, entry) for name in SETS[trait] for entry in datasets.read(data / name)]
-    extracted = batch.extract_all(method, [entry.path for _, entry in entries])
-    usable = [
-        (template, f"{name}/{entry.subject}")
-        for template, (name, entry) in zip(extracted, entries, strict=True)
-        if isinstance(template, Template)
-    ]
-    print(f"{trait}: {len(usable)} of {len(entries)} images", file=sys.stderr)
-    return {
-        "correlation": np.zeros(1),
-        **method.rating.fit(method.similarities, *zip(*usable, strict=True), MIN_PAIRS),
+class Measured(NamedTuple):
+    """What the strangers of one view show."""
+
+    curves: dict[str, Calibration]
+    correlation: float | None
+
+
+def measure(method: Default, groups: Sequence[Group]) -> Measured:
+    apart = [impostor_similarities(method.similarities, *group) for group in groups]
+    impostors = {key: np.concatenate([one[key] for one in apart]) for key in apart[0]}
+    subjects = len({subject for group in groups for subject in group.subjects})
+    curves = {
+        name: Calibration.measure(raw, subjects) for name, raw in method.rating.by_source(impostors).items()
     }
+    return Measured(curves, method.rating.correlation(impostors, _arrays(curves)))
 
 
-def most_cautious(calibrations: list[Calibration]) -> Calibration:
-    """At each score, the highest similarity that any of them asks for. It is measured as far as the first."""
-    scores = calibrations[0].scores
-    asked = [
-        np.interp(scores, other.scores, other.raw) + np.maximum(scores - other.scores[-1], 0) / other.slope
-        for other in calibrations
-    ]
-    return Calibration(np.max(asked, axis=0), scores, min(other.slope for other in calibrations))
+def combine(trait: str, measured: Sequence[Measured]) -> Arrays:
+    """The constants that keep the promise on the hardest of these views."""
+    curves: dict[str, list[Calibration]] = {}
+    for view in measured:
+        for name, curve in view.curves.items():
+            curves.setdefault(name, []).append(curve)
+    if trait in BORROWED:
+        lender, name = BORROWED[trait]
+        curves.setdefault(name, []).append(Calibration.from_arrays(_stored()[lender], name))
+    correlation = max((view.correlation or 0 for view in measured), default=0)
+    hardest = {name: Calibration.most_cautious(own) for name, own in curves.items()}
+    return {"correlation": np.array([correlation], float), **_arrays(hardest)}
 
 
-def main(data: Path, traits: list[str]) -> None:
+def refit(data: Path, trait: str) -> None:
+    reader, measured = Reader(data, trait), []
+    for view in [view for views in SENSORS[trait].values() for view in views]:
+        groups = reader.groups(view)
+        measured.append(measure(reader.method, groups))
+        at_two = (f"{name} {np.interp(2, c.scores, c.raw):.2f}" for name, c in measured[-1].curves.items())
+        usable = sum(len(group.templates) for group in groups)
+        print(f"{trait} on {view}: {usable} images; at score 2:", *at_two, file=sys.stderr)
+    _store({**_stored(), trait: combine(trait, measured)})
+
+
+def _arrays(curves: dict[str, Calibration]) -> Arrays:
+    return {key: row for name, curve in curves.items() for key, row in curve.to_arrays(name).items()}
+
+
+def _stored() -> dict[str, Arrays]:
     stored = json.loads(TARGET.read_text())
-    fitted = {
-        trait: {name: np.array(row) for name, row in arrays.items()} for trait, arrays in stored.items()
-    }
-    for trait in [trait for trait in SETS if trait in traits]:
-        fitted[trait] = measure(data, trait)
-        for (borrower, cue), lenders in BORROWED.items():
-            if borrower == trait:
-                found = [Calibration.from_arrays(fitted[of], name) for of, name in [(trait, cue), *lenders]]
-                fitted[trait] |= most_cautious([one for one in found if one]).to_arrays(cue)
-    lines = [
+    return {trait: {name: np.array(row) for name, row in rows.items()} for trait, rows in stored.items()}
+
+
+def _store(fitted: dict[str, Arrays]) -> None:
+    """One line for each array, so that a change can be read."""
+    blocks = [
         f'  "{trait}": {{\n'
         + ",\n".join(f'    "{name}": {row.round(5).tolist()}' for name, row in arrays.items())
         + "\n  }"
         for trait, arrays in fitted.items()
     ]
-    TARGET.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    TARGET.write_text("{\n" + ",\n".join(blocks) + "\n}\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or list(SETS))
+    named = sys.argv[2:] or list(SENSORS)
+    # In the order of SENSORS, so that a lender is fitted before those that borrow from it.
+    for trait in sorted(named, key=list(SENSORS).index):
+        refit(Path(sys.argv[1]), trait)

@@ -20,8 +20,8 @@ VEINS, PALM_CROP, WRINKLES = (
 )
 FINGER_CREASES, SOLE = line_cues.FOLDS.settings, line_cues.SOLE.settings
 
-STRANGERS_STAY_BELOW = 16
-MATES_STAY_ABOVE = 25
+STRANGERS_STAY_BELOW = 14
+MATES_STAY_ABOVE = 18
 
 
 def skin(seed):
@@ -67,6 +67,21 @@ def test_skin_that_stretches_unevenly_still_matches():
     down, across = np.indices(pixels.shape, np.float32)
     bent = cv2.remap(pixels, across + 5 * np.sin(down / 25), down + 5 * np.cos(across / 30), cv2.INTER_CUBIC)
     assert similarity(code(pixels), code(bent.clip(0.2, 1))) > MATES_STAY_ABOVE
+
+
+def test_plain_lines_that_strangers_share_add_little():
+    creases = np.zeros((128, 128), np.float32)
+    for centre, axes in ((128, 110), (70, 80)), ((110, 120), (110, 85)), ((0, -10), (100, 40)):
+        cv2.ellipse(creases, centre, axes, 0, 0, 360, 1, 2, cv2.LINE_AA)
+    shade = 1 - 0.7 * cv2.GaussianBlur(creases, (0, 0), 1)
+    palms = [view(skin(seed), PALM_CROP) * np.roll(shade, 7 * (seed % 2), axis=1) for seed in range(12)]
+
+    def strangers(settings):
+        codes = [code(palm, settings) for palm in palms]
+        return lines.compare(codes[::2], codes[1::2], settings)
+
+    assert strangers(PALM_CROP).max() < STRANGERS_STAY_BELOW
+    assert np.median(strangers(dataclasses.replace(PALM_CROP, plain_share=0))) > STRANGERS_STAY_BELOW
 
 
 def test_lighting_changes_few_bits():

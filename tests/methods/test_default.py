@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import cv2
@@ -7,7 +8,9 @@ import pytest
 from thenar import images, synthetic
 from thenar.comparing import registry
 from thenar.errors import UnusableImage, UsageError
+from thenar.methods.rating import Rating, impostor_similarities
 from thenar.methods.templates import Model, Template
+from thenar.scoring.calibration import impostor_pairs
 
 ACCEPTED = 4
 
@@ -194,10 +197,34 @@ def test_a_site_calibration_keeps_its_promise_and_never_has_a_bolder_tail():
     subjects = np.repeat([f"member-{person}" for person in range(30)], 2)
     fitted = method.with_model(Model.from_bytes(method.calibrated(templates, subjects).model.to_bytes()))
     strangers = fitted.compare(templates, templates)[subjects[:, None] != subjects]
-    assert (strangers >= 1).mean() == pytest.approx(0.1, abs=0.02)
+    assert 0.05 < (strangers >= 1).mean() < 0.1
     assert fitted.calibration.slope <= method.calibration.slope
     with pytest.raises(UsageError, match="not default"):
         registry.get_method("vein-crop", model=fitted.model)
+
+
+@pytest.mark.parametrize("trait", ["palm-crop", "a new trait"])
+def test_a_cue_with_no_shipped_curve_can_be_calibrated(trait):
+    method = registry.get_method("palm-crop")
+    sources = (dataclasses.replace(method.recipe.sources[0], name="new"),)
+
+    def compare(references, probes):
+        return {"any/palm/new": method.similarities(references, probes)["any/palm/lines"]}
+
+    templates = [template("palm-crop", person, shot) for person in range(30) for shot in (0, 1)]
+    site = Rating(trait, sources, {}).learn(compare, templates, np.arange(60) // 2)
+    scores = Rating(trait, sources, site).fused(compare(templates[:8:2], templates[1:8:2]), (4, 4))
+    assert np.array_equal(scores >= ACCEPTED, np.eye(4, dtype=bool))
+
+
+def test_fitting_meets_each_pair_of_strangers_once():
+    method, subjects = registry.get_method("palm-crop"), np.arange(60) // 2
+    templates = [template("palm-crop", person, shot) for person in range(30) for shot in (0, 1)]
+    # The last band lacks the key, as a run of left hands lacks those of right ones.
+    templates[30:] = [Template({"left/palm/lines": one.arrays["any/palm/lines"]}) for one in templates[30:]]
+    banded = impostor_similarities(method.similarities, templates, subjects)
+    for key, whole in method.similarities(templates, templates).items():
+        assert np.array_equal(banded[key], whole[impostor_pairs(subjects)], equal_nan=True)
 
 
 def test_a_cue_that_a_site_never_calibrated_still_counts():

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 import thenar
+from benchmarks import sensors
+from thenar.comparing import registry
 from thenar.inputs import datasets
+from thenar.methods.rating import impostor_similarities
 
 
 @pytest.mark.parametrize(
@@ -25,19 +28,38 @@ def test_error_rates(real_data, name, trait, protocol, most):
     assert evaluation.result("default", protocol).rates["EER"].value <= most
 
 
-def test_the_shipped_calibration_fits_the_engine(real_data):
-    entries = datasets.read(real_data / "vein-crops")[::3]
-    subjects = np.array([entry.subject for entry in entries])
-    paths = [entry.path for entry in entries]
-    strangers = thenar.score_matrix(paths, paths, trait="vein-crop")[subjects[:, None] != subjects]
-    assert 0.5 < (strangers >= 2).mean() / 1e-2 < 2
-    assert 0.25 < (strangers >= 3).mean() / 1e-3 < 2
+@pytest.mark.parametrize("trait", ["palm-crop", "vein-crop", "vein", "hand"])
+def test_the_promise_holds_on_a_sensor_left_out_of_the_fit(real_data, trait):
+    """The benchmark holds every figure to its target. Counts at a score of 4 are too small for a test."""
+    figures = [one for one in sensors.left_out(real_data, trait) if not one.name.endswith("score 4")]
+    assert 0.2 < np.median([one.value for one in figures]) < 1.5
+    assert [one for one in figures if one.value > 2.5] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "trait", "raw"), [("vein-crops", "vein-crop", 11.33), ("palm-crops", "palm-crop", 12.94)]
+)
+def test_a_curve_that_a_site_fitted_with_an_earlier_release_is_not_too_bold(real_data, name, trait, raw):
+    """`raw` is the similarity that 1% of the set's strangers reached in 0.2.0."""
+    method, entries = registry.get_method(trait), datasets.read(real_data / name)[::8]
+    templates = thenar.templates([entry.path for entry in entries], trait=trait)
+    (strangers,) = impostor_similarities(
+        method.similarities, templates, [e.subject for e in entries]
+    ).values()
+    assert (strangers >= raw).mean() < 0.01
 
 
 def strangers_accepted(pictures, subjects, trait, score):
     """The share of pairs of different subjects that reach a score. A refused image reaches none."""
     scores = thenar.score_matrix(pictures, pictures, trait=trait)
     return (scores[np.not_equal.outer(subjects, subjects)] >= score).mean()
+
+
+@pytest.mark.parametrize(("name", "trait"), [("palm-crops-booth", "palm-crop"), ("vein-crops", "vein-crop")])
+def test_the_shipped_curves_were_fitted_to_this_engine(real_data, name, trait):
+    entries = datasets.read(real_data / name)[::2]
+    paths, subjects = zip(*((entry.path, entry.subject) for entry in entries), strict=True)
+    assert 1e-3 < strangers_accepted(paths, subjects, trait, 2) < 2e-2
 
 
 @pytest.mark.parametrize(("name", "step"), [("palm-crops", 24), ("vein-fists", 1), ("foot-scans", 2)])

@@ -6,12 +6,12 @@ from scipy import stats
 
 from thenar.errors import UsageError
 from thenar.scoring import decision, fusion
-from thenar.scoring.calibration import Calibration, check_enough_people
+from thenar.scoring.calibration import Calibration, check_enough_people, impostor_pairs
 
 
 @pytest.fixture(scope="module")
 def calibration():
-    return Calibration.fit(np.random.default_rng(0).normal(size=200_000), subjects=500)
+    return Calibration.measure(np.random.default_rng(0).normal(size=200_000), subjects=500)
 
 
 @pytest.mark.parametrize("score", [1, 2, 3, 4])
@@ -32,6 +32,36 @@ def test_scores_are_positive_and_never_tie(calibration):
 
 def test_many_shots_of_few_subjects_show_no_lower_rate():
     assert Calibration.fit(np.random.default_rng(1).normal(size=10**6), subjects=10).measured_up_to < 2
+
+
+@pytest.mark.parametrize("subjects", [20, 34, 100])
+def test_a_curve_from_few_subjects_keeps_its_promise_to_others(subjects):
+    """Some subjects resemble everybody a little, and two subjects stay alike from shot to shot."""
+    chance, labels = np.random.default_rng(subjects), np.repeat(np.arange(subjects), 4)
+    first, second = (labels[at] for at in np.nonzero(impostor_pairs(labels)))
+    rates = []
+    for _ in range(100):
+        own, shared = chance.normal(0, 0.2, subjects), chance.normal(0, 0.6, (subjects, subjects))
+        raw = own[first] + own[second] + shared[first, second] + chance.normal(0, 0.56**0.5, len(first))
+        grid = np.linspace(0, 12, 2000)
+        needed = np.interp([2, 3, 4], Calibration.fit(raw, subjects).score(grid), grid)
+        rates.append(stats.norm.sf(needed) * [1e2, 1e3, 1e4])
+    assert np.max(rates) < 2
+    assert np.median(rates, axis=0)[0] > 0.3
+
+
+def test_the_most_cautious_curve_heeds_a_small_hard_set_but_not_its_tail(calibration):
+    small = Calibration.measure(np.random.default_rng(3).normal(0.5, size=3000), subjects=50)
+    both = Calibration.most_cautious([calibration, small])
+    for score in (1, 2, 3, 4):
+        assert both.score(np.array([stats.norm.isf(10.0**-score, 0.5)]))[0] == pytest.approx(score, abs=0.25)
+    assert both.slope > small.slope
+
+
+def test_a_huge_set_is_counted_without_listing_its_pairs():
+    check_enough_people(np.arange(1_000_000) // 2)
+    with pytest.raises(UsageError, match="2 subjects and 250000000000 pairs"):
+        check_enough_people(np.arange(1_000_000) % 2)
 
 
 @pytest.mark.parametrize(("subjects", "shots"), [(19, 50), (30, 1)])

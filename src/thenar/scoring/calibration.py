@@ -1,6 +1,6 @@
 """Turn a raw similarity into an error rate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,6 +18,10 @@ _TRIALS_PER_SUBJECT_PAIR = 20
 """More shots of the same two subjects show nothing new."""
 _TAIL_DECADES = 1.5
 _TAIL_CAUTION = 0.9
+_STANDARD_ERRORS = 1.5
+"""How far a site's curve stays on the safe side of what its own people showed."""
+_SPREAD_OF_SUBJECTS = 0.35
+"""In points of score, per point of score: how much one subject differs from the next in drawing false matches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +50,43 @@ class Calibration:
 
     @classmethod
     def fit(cls, impostors: NDArray[np.floating], subjects: int) -> Self:
-        """Fit to the similarities of distinct pairs among so many subjects."""
-        trials = min(len(impostors), _TRIALS_PER_SUBJECT_PAIR * subjects * (subjects - 1) / 2)
-        limit = np.log10(max(trials / _PAIRS_PAST_LAST_KNOT, 4))
+        """A curve for other people than those measured: the fewer they were, the less it promises."""
+        measured = cls.measure(impostors, subjects)
+        by_subjects = (_SPREAD_OF_SUBJECTS * measured.scores) ** 2 / subjects
+        by_pairs = 10**measured.scores / _trials(len(impostors), subjects) / np.log(10) ** 2
+        return cls._through(
+            measured.raw, measured.scores - _STANDARD_ERRORS * np.sqrt(by_subjects + by_pairs)
+        )
+
+    @classmethod
+    def measure(cls, impostors: NDArray[np.floating], subjects: int) -> Self:
+        """The curve that the similarities of distinct pairs among so many subjects show."""
+        limit = np.log10(max(_trials(len(impostors), subjects) / _PAIRS_PAST_LAST_KNOT, 4))
         scores = np.linspace(np.log10(2), limit, max(2, round(limit * _KNOTS_PER_DECADE)))
         raw, first = np.unique(np.quantile(impostors.astype(np.float64), 1 - 10**-scores), return_index=True)
         if len(raw) < 2:
             raise UsageError(
                 "too_few_people", "The impostor scores are all alike, so they show no error rate."
             )
-        scores = scores[first]
+        return cls._through(raw, scores[first])
+
+    @classmethod
+    def most_cautious(cls, curves: Sequence["Calibration"]) -> Self:
+        """At each score, the highest similarity that any of the curves asks for.
+
+        Past its data a curve runs parallel to the one measured furthest. Its own tail would say only
+        that its set was small.
+        """
+        longest = max(curves, key=lambda curve: curve.measured_up_to)
+        asked = []
+        for curve in curves:
+            shown = np.minimum(longest.scores, curve.measured_up_to)
+            further = longest.raw - np.interp(shown, longest.scores, longest.raw)
+            asked.append(np.interp(shown, curve.scores, curve.raw) + further)
+        return cls._through(np.max(asked, axis=0), longest.scores)
+
+    @classmethod
+    def _through(cls, raw: NDArray[np.float64], scores: NDArray[np.float64]) -> Self:
         start = max(scores[0], scores[-1] - _TAIL_DECADES)
         return cls(
             raw, scores, _TAIL_CAUTION * (scores[-1] - start) / (raw[-1] - np.interp(start, scores, raw))
@@ -75,13 +106,18 @@ class Calibration:
         return cls(arrays[f"{name}/raw"], arrays[f"{name}/scores"], float(arrays[f"{name}/slope"][0]))
 
 
+def _trials(pairs: int, subjects: int) -> float:
+    return min(pairs, _TRIALS_PER_SUBJECT_PAIR * subjects * (subjects - 1) / 2)
+
+
 def impostor_pairs(subjects: NDArray[Any]) -> NDArray[np.bool_]:
     """In a square matrix of comparisons, each pair of different subjects once."""
     return np.asarray(np.triu(subjects[:, None] != subjects[None, :]))
 
 
 def check_enough_people(subjects: NDArray[Any]) -> None:
-    found, pairs = len(np.unique(subjects)), int(impostor_pairs(subjects).sum())
+    _, shots = np.unique(subjects, return_counts=True)
+    found, pairs = len(shots), (len(subjects) ** 2 - int(shots @ shots)) // 2
     if found < MIN_SUBJECTS or pairs < MIN_IMPOSTOR_PAIRS:
         raise UsageError(
             "too_few_people",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LN10 = math.log(10)
-CAUTION = 0.08
+CAUTION = 0.04
 """Added to a fitted correlation: cues on the same skin agree more in the far tail than on average."""
 
 

@@ -3,9 +3,14 @@
 The patch is whitened by its own spectrum, so that what it has plenty of (long parallel veins, a
 sensor's stripes) counts for less than what is rare (forks, crossings, faint lines). Oriented band-pass
 filters then describe each cell, and only their signs are kept.
+
+The coarse grid, which finds the pose, holds every cell. The fine grid, which gives the similarity, leaves
+out the cells that show one plain line. Once two strangers' main creases or veins are laid over each other,
+those cells agree all along them, and by how much depends on the sensor and the crop. The rest do not.
 """
 
 import functools
+import math
 from typing import Any, TypeAlias
 
 import cv2
@@ -29,6 +34,9 @@ _SPECTRUM_TILT = 1.5  # skin's amplitude spectrum falls about this steeply; flat
 _BANDWIDTH = 0.45  # of a log-Gaussian band, in natural-log units
 _HARMONICS = (1, 2, 3)
 _MARGIN = 4  # fine cells mirrored around the patch, because the transform wraps round
+_SLOPE_SIGMA = 1.2  # patch pixels
+_COHERENCE_SIGMA = 0.8  # fine cells
+_USUAL_COHERENCE = 0.5  # the mean over a sharp palm
 _MIN_COVER = 0.8  # share of a cell that must be skin
 
 
@@ -40,12 +48,20 @@ def encode(
     `doubt` is how many times more than usual such a patch agrees with a stranger's. `corners` are its top
     left, bottom left and top right, as (y, x) in shares of the image's height and width.
     """
-    spectrum = _whitened_spectrum(enhance(pixels, mask))
-    coarse, fine = (_signs(spectrum, mask, settings, step) for step in (2, 1))
-    header = [256 * _autocorrelation_energy(*fine), 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
-    return np.concatenate([np.rint(header).clip(0, 2**16 - 1), _pack(*coarse), _pack(*fine)]).astype(
-        np.uint16
-    )
+    detail = enhance(pixels, mask)
+    spectrum = _whitened_spectrum(detail)
+    (coarse, coarse_skin), (fine, skin) = (_responses(spectrum, mask, settings, step) for step in (2, 1))
+    signs, telling = fine > 0, skin
+    if skin.any():
+        coherence = _coherence(detail, settings.cells)
+        # By rank, so that neither contrast nor focus changes how many cells are left.
+        telling = skin & (coherence <= np.quantile(coherence[skin], 1 - settings.plain_share))
+        # Lines are thin and dark, so some channels lean one way in everybody.
+        signs = fine > np.median(fine[:, telling], axis=1)[:, None, None]
+        doubt *= math.exp(settings.doubt_of_plainness * (coherence[skin].mean() - _USUAL_COHERENCE))
+    header = [256 * _autocorrelation_energy(signs, skin), 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
+    words = [np.rint(header).clip(0, 2**16 - 1), _pack(coarse > 0, coarse_skin), _pack(signs, telling)]
+    return np.concatenate(words).astype(np.uint16)
 
 
 def redundancy(code: LineCode) -> float:
@@ -73,8 +89,8 @@ def _skin_mean(values: Floats, skin: Floats, sigma: float) -> Floats:
 
 
 def _whitened_spectrum(lines: Floats) -> NDArray[np.complex64]:
-    margin = round(_MARGIN * CELL)
-    padded = cv2.copyMakeBorder(lines, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+    # Shading runs on past the edge. A plain mirror would fold it into a line that everybody has.
+    padded = np.pad(lines, round(_MARGIN * CELL), "reflect", reflect_type="odd")
     taper, tilt = _taper_and_tilt(*padded.shape)
     spectrum = np.fft.fftshift(
         cv2.dft(padded * taper, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0]
@@ -95,8 +111,20 @@ def _taper_and_tilt(height: int, width: int) -> tuple[Floats, Floats]:
     return taper.astype(np.float32), tilt.astype(np.float32)
 
 
-def _signs(spectrum: NDArray[np.complex64], mask: Mask, settings: Settings, step: int) -> tuple[Mask, Mask]:
-    """Each channel's sign, and the visible cells, on the grid whose cells span `step` fine ones."""
+def _coherence(detail: Floats, cells: tuple[int, int]) -> Floats:
+    """Per fine cell, from the structure tensor: 1 on a plain line, and 0 where slopes run every way."""
+    smooth = cv2.GaussianBlur(detail, (0, 0), _SLOPE_SIGMA)
+    across, down = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
+    products = cv2.merge([across * across, down * down, across * down])
+    tensor = cv2.resize(products, cells[::-1], interpolation=cv2.INTER_AREA)
+    sideways, upright, mixed = cv2.split(cv2.GaussianBlur(tensor, (0, 0), _COHERENCE_SIGMA))
+    return np.asarray(np.hypot(sideways - upright, 2 * mixed) / (sideways + upright + 1e-9), np.float32)
+
+
+def _responses(
+    spectrum: NDArray[np.complex64], mask: Mask, settings: Settings, step: int
+) -> tuple[Floats, Mask]:
+    """Each channel's response, and the cells of skin, on the grid whose cells span `step` fine ones."""
     rows, columns = (cells // step for cells in settings.cells)
     margin = _MARGIN // step
     shape = rows + 2 * margin, columns + 2 * margin
@@ -104,7 +132,7 @@ def _signs(spectrum: NDArray[np.complex64], mask: Mask, settings: Settings, step
     # Inverting only the low frequencies samples the responses on the grid directly.
     responses = np.fft.irfft2(filters * spectrum[bins], shape)[:, margin:-margin, margin:-margin]
     cover = cv2.resize(mask.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
-    return responses > 0, cover >= _MIN_COVER
+    return np.asarray(responses, np.float32), cover >= _MIN_COVER
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Compare line codes: a coarse search for the pose, then elastic refinement."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before a
 _LOOSE_STIFFNESS = 6
 _CHANCE_GAIN = 0.03  # what a stranger's blocks gain per bit from being free to move
 _SMALL_OVERLAP = 700  # bits; keeps a sliver of overlap from scoring high
-_WORTH_REFITTING = 9.0  # similarity; nine in ten strangers stop short of it
+_WORTH_REFITTING = 6.25  # spreads of chance agreement; most strangers stop short of it
 _CLOSE_SECOND = 0.88  # of the best coarse peak; a lower one is not worth refining
 
 
@@ -37,7 +38,9 @@ def compare(
 
     Swapping two codes changes nothing.
     """
-    return _compare(np.array(references), np.array(probes), _plan(settings))[0]
+    spreads = _compare(np.array(references), np.array(probes), _plan(settings))[0]
+    # Makes up for the cells left out. Any more would make the curves that sites have fitted too bold.
+    return spreads / np.float32(math.sqrt(1 - settings.plain_share))
 
 
 def screen(references: Sequence[LineCode], probe: LineCode, settings: Settings) -> NDArray[np.float32]:
@@ -136,9 +139,8 @@ def _compare(
                     suspect = unmoved.suspect_gain(
                         still, moving, rows, columns, glass, warp, blocks.settled, dirt
                     )
-                    similarity = ((gain - suspect) / spread - _CHANCE_GAIN * bits) / np.sqrt(
-                        bits + _SMALL_OVERLAP
-                    )
+                    beyond_chance = (gain - suspect) / spread - _CHANCE_GAIN * bits
+                    similarity = beyond_chance / np.sqrt(bits + _SMALL_OVERLAP)
                     if similarity > best:
                         best = similarity
                         _copy(warp, best_warp)

@@ -10,7 +10,7 @@ BLOCK = 8
 CHANNELS = 14
 """Sign bits per cell: two frequency bands, seven angular harmonics each."""
 VISIBLE = 0x8000
-"""The bit of a cell that says it lies on skin."""
+"""The bit of a cell that says it counts: it lies on skin and, on the fine grid, on no plain line."""
 REDUNDANCY, DOUBT, CORNERS, HEADER = 0, 1, 2, 8
 """Where the words before the cells of a code lie, and how many they are."""
 
@@ -20,6 +20,8 @@ class Dirt(NamedTuple):
 
     discount: float = 0.0
     """The share of their gain that they always lose."""
+    reach: float = 0.0
+    """In fine cells: how far they may have moved before the discount has faded. A smudge has no sharp place."""
     coarse_agreement: float = 0.0
     """Per bit: their agreement on the coarse grid counts only beyond this."""
     trust: float = 0.65
@@ -35,6 +37,10 @@ class Settings:
     """Rows and columns of blocks."""
     wavelengths: tuple[float, float, float] = (10, 17, 30)
     """Band centres in patch pixels. The fine grid holds the first two, the coarse grid the last two."""
+    plain_share: float = 0.28
+    """Of the fine grid's cells of skin: how many are left out for showing one plain line."""
+    doubt_of_plainness: float = 0
+    """Per unit of mean coherence, in natural-log units: how much more a patch of plainer lines agrees by chance."""
     reach: int = 3
     """The largest shift searched, in coarse cells."""
     poses: tuple[tuple[float, float], ...] = ((0, 1), (-7, 1), (7, 1))

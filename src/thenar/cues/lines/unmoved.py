@@ -50,17 +50,23 @@ def suspect_gain(
     settled: NDArray[np.float64],
     dirt: Dirt,
 ) -> float:
-    """What unmoved blocks give up: a fixed share, or all that the coarse grid does not bear out."""
-    gain = coarse = 0.0
+    """What unmoved blocks give up: a fixed share, or all that the coarse grid does not bear out.
+
+    Blocks that have nearly not moved give up a part of the fixed share.
+    """
+    gain = coarse = near = 0.0
     for block in range(rows * columns):
         y, x = centre_of(block, rows, columns)
         went_y, went_x = _mapped(warp, y + settled[block, 0], x + settled[block, 1])
         stayed_y, stayed_x = _mapped(glass, y, x)
-        if max(abs(went_y - stayed_y), abs(went_x - stayed_x)) < _UNMOVED:
+        moved = max(abs(went_y - stayed_y), abs(went_x - stayed_x))
+        if moved < _UNMOVED:
             gain += settled[block, 2]
             coarse += _coarse_agreement(still, moving, block, rows, columns, glass, dirt.coarse_agreement)
-    borne_out = dirt.trust * max(4 * coarse - _SPILL * gain, 0)  # four fine cells make a coarse one
-    return max(dirt.discount * gain, gain - borne_out)
+        elif moved < dirt.reach:
+            near += settled[block, 2] * (dirt.reach - moved) / (dirt.reach - _UNMOVED)
+    borne_out = dirt.trust * max(coarse - _SPILL * gain, 0)
+    return max(dirt.discount * gain, gain - borne_out) + dirt.discount * near
 
 
 @inline
@@ -78,7 +84,7 @@ def _coarse_agreement(
     glass: NDArray[np.float64],
     floor: float,
 ) -> float:
-    """Bits that agree less bits that differ, beyond `floor` per bit."""
+    """Bits that agree less bits that differ, beyond `floor` per bit, once for each fine cell that counts."""
     height, width = rows * _SIDE, columns * _SIDE
     top, left = block // columns * _SIDE, block % columns * _SIDE
     total = 0.0
@@ -90,5 +96,22 @@ def _coarse_agreement(
                 here, there = still[HEADER + row * width + column], moving[HEADER + int(y) * width + int(x)]
                 if here & there & VISIBLE:
                     differing = _ONES[(here ^ there) & 255] + _ONES[(here ^ there) >> 8]
-                    total += CHANNELS * (1 - floor) - 2.0 * differing
+                    cells = min(
+                        _fine_cells(still, row, column, height, width),
+                        _fine_cells(moving, int(y), int(x), height, width),
+                    )
+                    total += cells * (CHANNELS * (1 - floor) - 2.0 * differing)
     return total
+
+
+@inline
+def _fine_cells(code: LineCode, row: int, column: int, height: int, width: int) -> int:
+    """How many of the four fine cells under a coarse one count."""
+    above = HEADER + height * width + 4 * row * width + 2 * column
+    below = above + 2 * width
+    return int(
+        code[above] // VISIBLE
+        + code[above + 1] // VISIBLE
+        + code[below] // VISIBLE
+        + code[below + 1] // VISIBLE
+    )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,8 +18,15 @@ from thenar.methods.drawing import Canvas
 from thenar.methods.evidence.protocols import Code, Searchable
 from thenar.methods.parts import AS_FOUND, Cropped, Found, Frame, Part
 
-_AGREEING_BLOCK = 150  # bits; strangers' blocks rarely gain this much
+_AGREEING_BLOCK = 110  # bits; strangers' blocks rarely gain this much
 _RIM = 6  # patch pixels along the outline, where skin curves away in the same way for everyone
+
+
+class Doubt(NamedTuple):
+    """How many times more than usual strangers agree in patches of this `Clarity.smoothness`."""
+
+    smoothness: float
+    times: float
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,22 @@ class Lines(Searchable):
     frame: Frame = AS_FOUND
     max_smoothness: float = math.inf
     """Past this blur, little is left but shading that all people share. Veins are soft by nature."""
-    doubts: tuple[tuple[float, float], ...] = ((0, 1),)
-    """Smoothness, and how many times more than calibrated strangers agree at it. Linear in between."""
+    doubts: tuple[Doubt, ...] = (Doubt(smoothness=0, times=1),)
+    """By rising smoothness, and linear in between."""
+    open_hand_doubt: float = 1
+    """The least doubt for a hand that shows its fingers, where the curve is that of fists."""
     by_pigment: bool = False
     """Whether to read the skin's redness, which no shadow changes, in place of its brightness."""
 
+    @property
+    def version(self) -> str:
+        return "2"
+
     def encode(self, part: Part, region: str) -> Code:
         pixels, skin, smoothness = self._patch(part, region)
-        doubt = np.interp(smoothness, *np.transpose(self.doubts))
+        doubt = float(np.interp(smoothness, *np.transpose(self.doubts)))
+        if isinstance(part, Found) and len(part.body.tips):
+            doubt = max(doubt, self.open_hand_doubt)
         corners = part.corners(region, self.frame) if isinstance(part, Found) else lines.WHOLE_IMAGE
         code = lines.encode(pixels, skin, self.settings, doubt, corners)
         checks.check_pattern(code)

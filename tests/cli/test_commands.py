@@ -39,12 +39,12 @@ def test_a_subjects_life(club, crops, ask):
     assert ask("remove", "--expired") == (0, {"removed": ["member-0"]})
     status, found = ask("identify", probe)
     assert (status, found["subject"]) == (1, None)
-    assert ask("remove", "member-1") == (0, {"removed": ["member-1"]})
     assert [event["action"] for event in ask("log", "--subject", "member-1")[1]["events"]] == [
-        "remove",
         "verify",
         "enroll",
     ]
+    assert ask("remove", "member-1") == (0, {"removed": ["member-1"]})
+    assert ask("log", "--subject", "member-1")[1]["events"] == []
 
 
 def test_verify_reads_standard_input_and_starts_lean(club, crops):

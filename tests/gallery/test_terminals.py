@@ -196,7 +196,8 @@ def test_the_log_is_filtered_and_paged(club, hand, monkeypatch):
     assert [event.action for event in events] == ["remove", "verify", "enroll", "enroll", "enroll"]
     assert [(event.outcome, event.actor) for event in events[:2]] == [("done", "desk"), ("no_match", "door")]
     assert list(club.log(before=events[1].id, limit=2)) == events[2:4]
-    assert len(list(club.log(subject="member-0"))) == 3
+    assert len(list(club.log(subject="member-1"))) == 1
+    assert list(club.log(subject="member-0")) == []
     assert list(club.log(since=events[-1].time.date(), until=events[0].time.date())) == events
     assert list(club.log(since=date.min, until=date.max)) == events
     assert list(club.log(since=date.today() + timedelta(1))) == []

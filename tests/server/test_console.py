@@ -152,7 +152,7 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
     assert [subject.name for subject in site.gallery.subjects()] == ["member-1"]
 
     press(page, page.get_by_role("link", name="Log"))
-    expect(page.locator("tbody tr").first).to_contain_text(f"{name}remove")
+    expect(page.locator("tbody tr").first).to_contain_text("remove")
     with page.expect_download() as download:
         press(page, page.get_by_role("button", name="Export CSV"))
     assert download.value.path().read_bytes() == site.operator.get("/v1/log.csv").content

@@ -184,9 +184,9 @@ def test_names_stay_text(start, hand, name):
     site = start()
     site.operator.upload("enroll", hand(1), subject=name, trait="vein-crop").raise_for_status()
     assert site.operator.get("/v1/subjects", params={"search": name}).json()["subjects"][0]["name"] == name
-    assert site.operator.delete(f"/v1/subjects/{quote(name, safe='')}").status_code == 204
     rows = list(csv.DictReader(io.StringIO(site.operator.get("/v1/log.csv", params={"subject": name}).text)))
-    assert [row["subject"] for row in rows] == 2 * [f"'{name}" if name[0] == "=" else name]
+    assert [row["subject"] for row in rows] == [f"'{name}" if name[0] == "=" else name]
+    assert site.operator.delete(f"/v1/subjects/{quote(name, safe='')}").status_code == 204
 
 
 def test_a_repeat_is_logged_once(site, hand):

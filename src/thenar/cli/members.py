@@ -32,14 +32,17 @@ from thenar.cli.app import (
 )
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
+from thenar.inputs.days import Order
 from thenar.workers import executor
 
 if TYPE_CHECKING:
-    from thenar.gallery import Subject
+    from thenar.gallery import Records, Subject
     from thenar.members.enrolment import Enrolment
+    from thenar.upkeep.roster import Roster
 
-_PANEL = "Manage subjects"
+PANEL = "Manage subjects"
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The subject.")]
+DatesOption = Annotated[Order | None, typer.Option("--dates", help="How to read a day such as 01/02/2030.")]
 OptionalName = Annotated[str | None, typer.Argument(metavar="NAME", help="The subject.")]
 
 
@@ -47,7 +50,7 @@ OptionalName = Annotated[str | None, typer.Argument(metavar="NAME", help="The su
     epilog=example(
         "thenar enroll member-17 first.png --trait vein", "thenar enroll --from scans --trait hand"
     ),
-    rich_help_panel=_PANEL,
+    rich_help_panel=PANEL,
 )
 def enroll(
     name: OptionalName = None,
@@ -69,6 +72,8 @@ def enroll(
     allow_duplicate: Annotated[
         bool, typer.Option("--allow-duplicate", help="Enrol a hand that another name already has.")
     ] = False,
+    consent: Annotated[str | None, typer.Option(help="How they agreed, such as 'signed form 12'.")] = None,
+    dates: DatesOption = None,
     pattern: PatternOption = None,
     dpi: DpiOption = None,
     method: GalleryMethodOption = None,
@@ -78,6 +83,7 @@ def enroll(
 ) -> None:
     """Enrol a subject, add images to one, or enrol a whole folder."""
     from thenar.inputs import datasets
+    from thenar.upkeep import roster
 
     if (folder and name is not None) or not (folder or images):
         raise UsageError("usage", "Give either a NAME and at least one IMAGE, or --from FOLDER.")
@@ -87,6 +93,8 @@ def enroll(
     people: dict[str, list[Path]] = {}
     for entry in datasets.read(folder, pattern) if folder else []:
         people.setdefault(entry.subject, []).append(entry.path)
+    index = datasets.index_of(folder) if folder else None
+    rights = roster.of_index(index, dates) if index else None
     # A new gallery cannot tell the trait, so without one a wrong path is surely a mistake.
     with (
         executor(scheduler) as pool,
@@ -99,12 +107,25 @@ def enroll(
             "valid_until": day,
             "further_hand": further_hand,
             "allow_duplicate": allow_duplicate,
+            "consent": consent,
         }
+        if rights:
+            _grant(gallery, rights, day)
         if name is not None:
             _report_one(gallery.enroll(name, read_images(images or []), **options), day, as_json)
         else:
             bar = functools.partial(progress, total=len(people), label="Enrolling")
             _report_many(gallery.enroll_many(people, progress=bar, **options), day, as_json)
+
+
+def _grant(gallery: "Records", rights: "Roster", day: date | None) -> None:
+    """Before any image, so that nobody is ever enrolled without their rights."""
+    for changes in rights.subjects.values():
+        if day and not changes.get("valid_until"):
+            changes["valid_until"] = day
+    gallery.import_roster(rights, only_new=True)
+    for name in gallery.import_roster(rights, dry_run=True).updated:
+        note(f"{name} keeps rights that differ from the index's. `thenar import` changes them.")
 
 
 def _report_one(result: "Enrolment", day: date | None, as_json: bool) -> None:
@@ -115,6 +136,8 @@ def _report_one(result: "Enrolment", day: date | None, as_json: bool) -> None:
     if result.qualities:
         qualities = ", ".join(map(str, result.qualities))
         text = f"Enrolled {result.subject}: {counted(len(result.qualities), 'image')} of quality {qualities}."
+    if result.replaced:
+        note(f"Replaced the {counted(result.replaced, 'reference')} of least use.")
     if day and day != result.valid_until:
         note(_kept_day(result))
     report(facts, text, as_json)
@@ -155,7 +178,7 @@ def _report_many(results: "list[Enrolment]", day: date | None, as_json: bool) ->
         raise typer.Exit(Status.UNUSABLE if unusable else Status.FAILED)
 
 
-@app.command("list", epilog=example("thenar list --search member-1"), rich_help_panel=_PANEL)
+@app.command("list", epilog=example("thenar list --search member-1"), rich_help_panel=PANEL)
 def list_subjects(
     search: Annotated[str | None, typer.Option(help="Any part of a name.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="At most this many.")] = None,
@@ -173,42 +196,58 @@ def list_subjects(
             each.samples,
             each.enrolled.date(),
             each.valid_until,
-            _state(each),
+            ", ".join(each.groups),
+            state(each),
         )
         for each in subjects
     ]
-    text = table(["name", "traits", "samples", "enrolled", "valid until", "state"], rows)
+    text = table(["name", "traits", "samples", "enrolled", "valid until", "groups", "state"], rows)
     report({"subjects": [asdict(each) for each in subjects]}, text if rows else "No subjects.", as_json)
 
 
-def _state(subject: "Subject") -> str:
-    return (
-        "expired" if subject.expired else f"locked for {subject.locked_for} s" if subject.locked_for else ""
-    )
+def state(subject: "Subject") -> str:
+    states = {
+        "expired": subject.expired,
+        "suspended": subject.suspended,
+        "no image": not subject.samples,
+        f"locked for {subject.locked_for} s": subject.locked_for,
+    }
+    return ", ".join(name for name, holds in states.items() if holds)
 
 
-@app.command(epilog=example("thenar remove member-17", "thenar remove --expired"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar remove member-17", "thenar remove --expired"), rich_help_panel=PANEL)
 def remove(
     name: OptionalName = None,
     expired: Annotated[bool, typer.Option("--expired", help="Everyone past their last valid day.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list who would go.")] = False,
+    sample: Annotated[
+        int | None, typer.Option(metavar="ID", help="Only this sample, from `thenar show`.")
+    ] = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase a subject's samples and templates for good."""
+    """Erase a subject's record, samples and templates for good, and take their name out of the log."""
     if expired == (name is not None):
         raise UsageError("usage", "Give either a NAME or --expired.")
+    if (dry_run and not expired) or (sample is not None and expired):
+        raise UsageError("usage", "--dry-run goes with --expired, and --sample with a NAME.")
+    if name is not None and sample is not None:
+        with open_gallery(location) as whole:
+            whole.remove_sample(name, sample)
+        return report({"subject": name, "sample": sample}, f"Removed sample {sample} of {name}.", as_json)
     with open_records(location) as gallery:
         if name is not None:
             gallery.remove(name)
-        removed = gallery.remove_expired() if name is None else [name]
-    report(
+        removed = [name] if name is not None else gallery.expired() if dry_run else gallery.remove_expired()
+    return report(
         {"removed": removed},
-        "\n".join(f"Removed {each}." for each in removed) or "Nobody has expired.",
+        "\n".join(f"{'Would remove' if dry_run else 'Removed'} {each}." for each in removed)
+        or "Nobody has expired.",
         as_json,
     )
 
 
-@app.command(epilog=example("thenar expire member-17 2030-12-31"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar expire member-17 2030-12-31"), rich_help_panel=PANEL)
 def expire(
     name: Name,
     day: Annotated[str, typer.Argument(metavar="DAY", help="The last valid day as YYYY-MM-DD, or never.")],
@@ -223,7 +262,7 @@ def expire(
     report({"subject": name, "valid_until": last}, text, as_json)
 
 
-@app.command(epilog=example("thenar unlock member-17"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar unlock member-17"), rich_help_panel=PANEL)
 def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """End the locks that failures at terminals put on a subject."""
     with open_records(location) as gallery:
@@ -231,7 +270,7 @@ def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = Fal
     report({"subject": name}, f"Unlocked {name}.", as_json)
 
 
-@app.command(epilog=example("thenar duplicates --far 0.001"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar duplicates --far 0.001"), rich_help_panel=PANEL)
 def duplicates(
     trait: Annotated[str | None, typer.Option(help="Only this trait.")] = None,
     far: Annotated[float, typer.Option(help="The chance of even one false pair in the list.")] = 0.01,

@@ -21,6 +21,7 @@ from thenar.cli.app import (
     read_day,
     report,
     report_each,
+    table,
 )
 from thenar.errors import UsageError
 
@@ -31,10 +32,11 @@ _RESTORED = {
     "day_changed": "Gets the backup's last valid day",
     "kept_erased": "Stays erased",
     "kept_day": "Keeps an earlier last valid day",
+    "kept_rights": "Keeps narrower rights",
 }
 _LOG_COLUMNS: dict[str, Callable[[Any], object]] = {
     "time": lambda event: f"{event.time:%Y-%m-%d %H:%M:%S}",
-    **{name: attrgetter(name) for name in ("action", "subject", "outcome")},
+    **{name: attrgetter(name) for name in ("action", "subject", "door", "outcome", "detail")},
     "by": attrgetter("actor"),
 }
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
@@ -74,8 +76,8 @@ def restore(
         )
         count = gallery.count()
     lines = [f"{_RESTORED[change]}: {name}" for change, names in restored.items() for name in names]
-    if restored["kept_erased"] or restored["kept_day"]:
-        lines.append("--as-saved undoes erasures and earlier last days too.")
+    if restored["kept_erased"] or restored["kept_day"] or restored["kept_rights"]:
+        lines.append("--as-saved undoes erasures, earlier last days and narrower rights too.")
     lines.append(
         "This was a dry run: nothing has changed."
         if dry_run
@@ -129,9 +131,13 @@ def zone(
 )
 def log(
     subject: Annotated[str | None, typer.Option(help="Only this subject.")] = None,
+    search: Annotated[str | None, typer.Option(help="Any part of a subject's name.")] = None,
+    door: Annotated[str | None, typer.Option(help="Only this door.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="Such as accepted, no_match or not_allowed.")] = None,
     since: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The first day.")] = None,
     until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, max=sys.maxsize, help="At most this many.")] = None,
+    counts: Annotated[bool, typer.Option("--counts", help="Only count the events of each outcome.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
     location: GalleryOption = None,
     as_json: JsonOption = False,
@@ -139,14 +145,39 @@ def log(
     """List enrolments, removals and decisions, newest first."""
     from thenar.gallery import csv_lines
 
-    if as_csv and as_json:
-        raise UsageError("usage", "Choose --csv or --json.")
+    if as_csv and (as_json or counts):
+        raise UsageError("usage", "--csv goes with neither --json nor --counts.")
+    wanted: dict[str, Any] = {"subject": subject, "search": search, "door": door, "outcome": outcome}
+    wanted |= {"since": read_day(since), "until": read_day(until)}
     with open_records(location) as gallery:
-        found = gallery.log(subject=subject, since=read_day(since), until=read_day(until), limit=limit)
-        if as_csv:
-            sys.stdout.buffer.writelines(line.encode() for line in csv_lines(found))
+        if counts:
+            found = gallery.log_counts(**wanted)
+            report({"counts": found}, table(("outcome", "events"), found.items()), as_json)
+        elif as_csv:
+            sys.stdout.buffer.writelines(
+                line.encode() for line in csv_lines(gallery.log(limit=limit, **wanted))
+            )
         else:
-            report_each("events", found, _LOG_COLUMNS, as_json)
+            report_each("events", gallery.log(limit=limit, **wanted), _LOG_COLUMNS, as_json)
+
+
+@app.command(epilog=example("thenar retention 90", "thenar retention forever"), rich_help_panel=_PANEL)
+def retention(
+    days: Annotated[
+        str | None, typer.Argument(metavar="DAYS", help="Or forever. Leave out to see the current setting.")
+    ] = None,
+    location: GalleryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or set how long the log is kept. Older events are deleted at once."""
+    if days is not None and days != "forever" and not days.isdecimal():
+        raise UsageError("bad_days", f"Give a number of days, or forever, not {days!r}.")
+    with open_records(location) as gallery:
+        if days is not None:
+            gallery.set_log_days(None if days == "forever" else int(days))
+        kept = gallery.log_days()
+    span = f"for {counted(kept, 'day')}" if kept else "forever"
+    report({"days": kept}, f"The log is kept {span}.", as_json)
 
 
 def _passphrase(*, twice: bool) -> str:

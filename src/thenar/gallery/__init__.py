@@ -12,6 +12,7 @@ from thenar.errors import Slowed
 from thenar.gallery.listing import Subject
 from thenar.gallery.records import Records
 from thenar.runtime import lazy
+from thenar.upkeep.importing import Imported
 
 if TYPE_CHECKING:
     from thenar.gallery.gallery import Gallery
@@ -24,6 +25,7 @@ __all__ = [
     "Door",
     "Event",
     "Gallery",
+    "Imported",
     "Limits",
     "Records",
     "Slowed",

@@ -20,14 +20,16 @@ from thenar.access.pipeline import Pipeline
 from thenar.access.requests import Request
 from thenar.comparing import registry
 from thenar.errors import GalleryError, UnusableImage
+from thenar.gallery import export
 from thenar.gallery.records import PathLike, Records
-from thenar.images import ImageLike
+from thenar.images import ImageLike, Sample
 from thenar.inputs import datasets
-from thenar.members import cache, calibrating, cohort, details, duplicates, traits
+from thenar.members import cache, calibrating, cohort, details, duplicates, samples, subjects, traits
 from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
 from thenar.members.enrolment import Enroller, Enrolment, Options
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods
+from thenar.members.samples import StoredSample
 from thenar.methods.base import Method
 from thenar.methods.templates import Model
 from thenar.scoring.decision import DEFAULT_FAR, threshold
@@ -81,14 +83,18 @@ class Gallery(Records):
         valid_until: date | None = None,
         further_hand: bool = False,
         allow_duplicate: bool = False,
+        consent: str | None = None,
+        new: bool | None = None,
         actor: str | None = None,
     ) -> Enrolment:
         """Enrol a new subject, or add to one. Images that are already enrolled change nothing.
 
         The images must match each other and what the subject has, unless `further_hand`, and must
-        not match another subject, unless `allow_duplicate`.
+        not match another subject, unless `allow_duplicate`. `consent` says how the person agreed. With `new`
+        true the name must be free, and with false it must be taken.
         """
-        options = Options(dpi, details.stored_day(valid_until), further_hand, allow_duplicate, actor)
+        day, agreed = details.stored_day(valid_until), details.stored_consent(consent)
+        options = Options(dpi, day, further_hand, allow_duplicate, actor, agreed, new)
         return Enroller(self._store, self._methods, self._indexes, trait, options).one(name, _listed(images))
 
     def enroll_many(
@@ -100,6 +106,7 @@ class Gallery(Records):
         valid_until: date | None = None,
         further_hand: bool = False,
         allow_duplicate: bool = False,
+        consent: str | None = None,
         progress: Callable[[Iterator[Enrolment]], Iterable[Enrolment]] = iter,
     ) -> list[Enrolment]:
         """Enrol each name with its usable images, in parallel, and report the refused. Run again to resume.
@@ -107,13 +114,41 @@ class Gallery(Records):
         `valid_until` is for new subjects: the others keep their day. `progress` wraps the results as they come,
         as `tqdm` does.
         """
-        options = Options(dpi, details.stored_day(valid_until), further_hand, allow_duplicate, None)
+        day, agreed = details.stored_day(valid_until), details.stored_consent(consent)
+        options = Options(dpi, day, further_hand, allow_duplicate, None, agreed)
         enroller = Enroller(self._store, self._methods, self._indexes, trait, options)
         results = enroller.many({name: _listed(images) for name, images in people.items()}, self._pool)
         try:
             return list(progress(results))
         finally:
             self._store.database.settle()
+
+    def samples(self, name: str) -> list[StoredSample]:
+        """The id, trait, date and quality of each of a subject's samples, oldest first."""
+        with self._store.reading() as transaction:
+            return samples.listed(transaction, names.clean(name))
+
+    def sample(self, name: str, sample_id: int) -> Sample:
+        """The pixels as they were enrolled."""
+        return samples.load(self._store, names.clean(name), sample_id)
+
+    def remove_sample(self, name: str, sample_id: int, *, actor: str | None = None) -> None:
+        """Erase one sample. A subject with none left keeps their rights, and waits for a new image."""
+        with self._store.writing(wipe=True) as transaction:
+            samples.erase(transaction, names.clean(name), sample_id, actor)
+
+    def rename(self, old: str, new: str, *, actor: str | None = None) -> None:
+        """Give a subject a name that nobody has, in the log too."""
+        samples.rename(self._store, names.clean(old), names.clean(new), actor)
+
+    def export(self, name: str, *, actor: str | None = None) -> bytes:
+        """A ZIP file of all that is held on a subject. It is not encrypted."""
+        subject, held = self.subject(name), self.samples(name)
+        pixels = ((each, self.sample(name, each.id)) for each in held)
+        content = export.zipped(subject, pixels, list(self.log(subject=name)))
+        with self._store.writing() as transaction:
+            events.record(transaction, "export", actor, subjects.require(transaction, subject.name)["name"])
+        return content
 
     def verify(
         self,

@@ -1,7 +1,7 @@
 """Subjects as staff see them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -12,7 +12,7 @@ from thenar.errors import Damaged, UsageError
 from thenar.members import references, subjects
 from thenar.members.details import Details
 from thenar.storage import names, schema
-from thenar.storage.schema import samples
+from thenar.storage.schema import log, samples
 from thenar.storage.transaction import Transaction
 
 _TABLE = schema.subjects
@@ -41,14 +41,19 @@ class Subject:
 
 
 def count(transaction: Transaction, search: str | None) -> int:
-    query = sa.select(sa.func.count()).select_from(_TABLE).where(_matching(search))
+    query = sa.select(sa.func.count()).select_from(_TABLE).where(subjects.matching(search))
     return transaction.connection.execute(query).scalar_one()
 
 
-def page(transaction: Transaction, search: str | None, limit: int | None, offset: int) -> list[Subject]:
+def page(
+    transaction: Transaction, search: str | None, limit: int | None, offset: int, after: str | None
+) -> list[Subject]:
     if offset < 0 or (limit or 0) < 0:
         raise UsageError("bad_page", "The limit and the offset cannot be negative.")
-    chosen = sa.select(_TABLE).where(_matching(search)).order_by(_TABLE.c.folded, _TABLE.c.name)
+    chosen = sa.select(_TABLE).where(subjects.matching(search)).order_by(_TABLE.c.folded, _TABLE.c.name)
+    if after is not None:
+        after = names.clean(after)
+        chosen = chosen.where(sa.tuple_(_TABLE.c.folded, _TABLE.c.name) > (names.folded(after), after))
     window = sa.literal(_LARGEST if limit is None else min(limit, _LARGEST), sa.BigInteger)
     return _described(
         transaction, chosen.limit(window).offset(sa.literal(min(offset, _LARGEST), sa.BigInteger))
@@ -57,7 +62,13 @@ def page(transaction: Transaction, search: str | None, limit: int | None, offset
 
 def one(transaction: Transaction, name: str) -> Subject:
     subjects.require(transaction, name)
-    return _described(transaction, sa.select(_TABLE).filter_by(name=name))[0]
+    (found,) = _described(transaction, sa.select(_TABLE).filter_by(name=name))
+    if found.enrolled_by or not found.samples:
+        return found
+    # Until 0.3.0 only the log said so.
+    enrolments = sa.select(log.c.actor).filter_by(subject=name, action="enroll")
+    first = transaction.row(enrolments.where(log.c.time >= found.enrolled.timestamp() - 1).order_by(log.c.id))
+    return replace(found, enrolled_by=first["actor"] if first else None)
 
 
 def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject]:
@@ -96,9 +107,3 @@ def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject
             )
         )
     return found
-
-
-def _matching(search: str | None) -> sa.ColumnElement[bool]:
-    if not search or search.isspace():
-        return sa.true()
-    return _TABLE.c.folded.contains(names.folded(names.printable(search)), autoescape=True)

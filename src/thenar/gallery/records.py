@@ -1,8 +1,7 @@
 """The side of a gallery that handles no image, and so loads no image library."""
 
-import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Self, TypeAlias, Unpack
@@ -12,18 +11,23 @@ from thenar.access import locks, log
 from thenar.access.api_keys import ApiKeys
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.access.doors import Doors
-from thenar.access.log import Event
+from thenar.access.log import Event, Filter
 from thenar.errors import UsageError
 from thenar.gallery import listing
 from thenar.gallery.listing import Subject
+from thenar.inputs.days import Order
 from thenar.members import details, self_check, subjects, traits
 from thenar.members.self_check import SelfCheck
 from thenar.storage import events, names, schema, zones
 from thenar.storage.store import Create, Store
 from thenar.storage.transaction import Transaction
-from thenar.upkeep import backup, rekey
+from thenar.upkeep import backup, importing, rekey, roster
+from thenar.upkeep.importing import Imported
+from thenar.upkeep.roster import Roster
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_MOST_LOG_DAYS = 36_500
 
 
 class Records:
@@ -52,11 +56,19 @@ class Records:
         self._store.database.close()
 
     def subjects(
-        self, search: str | None = None, *, limit: int | None = None, offset: int = 0
+        self,
+        search: str | None = None,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        after: str | None = None,
     ) -> list[Subject]:
-        """Subjects in order of name. `search` is any part of a name, in either case."""
+        """Subjects in order of name. `search` is any part of a name, whatever its case and accents.
+
+        To read on, give the last name as `after`. An `offset` skips someone if another was removed meanwhile.
+        """
         with self._store.reading() as transaction:
-            return listing.page(transaction, search, limit, offset)
+            return listing.page(transaction, search, limit, offset, after)
 
     def subject(self, name: str) -> Subject:
         with self._store.reading() as transaction:
@@ -67,12 +79,23 @@ class Records:
             return listing.count(transaction, search)
 
     def remove(self, name: str, *, actor: str | None = None) -> None:
-        """Erase a subject's samples and templates. The log keeps the name."""
+        """Erase a subject's record, samples and templates, and take their name out of the log."""
+        name = names.clean(name)
         with self._store.writing(wipe=True) as transaction:
-            subjects.erase(transaction, names.clean(name), actor)
+            # Until 0.3.0 a removal left the name in the log.
+            earlier = transaction.row(schema.log.select().filter_by(subject=name, action="remove"))
+            if earlier and not subjects.find(transaction, name):
+                events.rename(transaction, name, None)
+            else:
+                subjects.erase(transaction, name, actor)
 
-    def remove_expired(self, *, actor: str | None = None) -> list[str]:
-        """Erase everyone whose last valid day has passed, and return their names."""
+    def expired(self) -> list[str]:
+        """Those whom `remove_expired` would erase."""
+        with self._store.reading() as transaction:
+            return subjects.expired(transaction)
+
+    def remove_expired(self, *, only: Iterable[str] | None = None, actor: str | None = None) -> list[str]:
+        """Erase everyone whose last valid day has passed, or `only` these of them, and return their names."""
         erased = []
 
         def erase(transaction: Transaction, name: str) -> None:
@@ -80,10 +103,8 @@ class Records:
                 subjects.erase(transaction, name, actor)
                 erased.append(name)
 
-        with self._store.reading() as transaction:
-            expired = subjects.expired(transaction)
         try:
-            self._store.in_steps(expired, erase)
+            self._store.in_steps(self.expired() if only is None else details.listed(only), erase)
         finally:
             self._store.database.settle(wipe=True)
         return erased
@@ -98,6 +119,23 @@ class Records:
         with self._store.writing() as transaction:
             subjects.update(transaction, subjects.require(transaction, names.clean(name)), checked, actor)
 
+    def import_roster(
+        self,
+        source: PathLike | bytes | Roster,
+        *,
+        dates: Order | None = None,
+        dry_run: bool = False,
+        only_new: bool = False,
+        actor: str | None = None,
+    ) -> Imported:
+        """Add and update subjects from a CSV file, all or nothing. New ones wait for their first image.
+
+        `dates` is `day-first` or `month-first`, for a file in which no day shows that.
+        """
+        if not isinstance(source, Roster):
+            source = roster.read(source if isinstance(source, bytes) else Path(source), dates)
+        return importing.apply(self._store, source, dry_run=dry_run, only_new=only_new, actor=actor)
+
     def unlock(self, name: str, *, actor: str | None = None) -> None:
         """End a subject's locks at every terminal, and forget the failures that led to them."""
         with self._store.writing() as transaction:
@@ -106,18 +144,36 @@ class Records:
             events.record(transaction, "unlock", actor, name)
 
     def log(
-        self,
-        *,
-        subject: str | None = None,
-        since: date | None = None,
-        until: date | None = None,
-        before: int | None = None,
-        limit: int | None = None,
+        self, *, before: int | None = None, limit: int | None = None, **wanted: Unpack[Filter]
     ) -> Iterator[Event]:
-        """Events, newest first. `since` and `until` are inclusive days or times; `before` is an id."""
+        """Events by `subject`, `search`, `door`, `outcome`, `since` and `until`, newest first. `before` is an id."""
         if limit is not None and limit < 0:
             raise UsageError("bad_page", "The limit cannot be negative.")
-        return itertools.islice(log.read(self._store, subject, since, until, before), limit)
+        return log.read(self._store, wanted, before, limit)
+
+    def log_counts(self, **wanted: Unpack[Filter]) -> dict[str, int]:
+        """How many of the events that `log` would give had each outcome."""
+        with self._store.reading() as transaction:
+            return log.counts(transaction, wanted)
+
+    def log_days(self) -> int | None:
+        """How long events are kept. None means for good."""
+        with self._store.reading() as transaction:
+            return events.kept_days(transaction)
+
+    def set_log_days(self, days: int | None, *, actor: str | None = None) -> None:
+        """Delete events once they are this old, beginning now."""
+        if days is not None and not (type(days) is int and 1 <= days <= _MOST_LOG_DAYS):
+            raise UsageError("bad_days", f"The log is kept for from 1 to {_MOST_LOG_DAYS} days, or for good.")
+        with self._store.writing() as transaction:
+            transaction.connection.execute(schema.gallery.update(), {"log_days": days})
+            events.record(transaction, "set-retention", actor, detail=f"{days} days" if days else "for good")
+        overdue = True
+        while overdue:
+            with self._store.step() as transaction:
+                while (overdue := events.drop_overdue(transaction)) and not transaction.has_lasted_a_step():
+                    pass
+        self._store.database.settle(wipe=True)
 
     def traits(self) -> list[str]:
         """The first has been held longest, and is the one that a decision uses if it names none."""

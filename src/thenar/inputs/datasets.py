@@ -1,7 +1,5 @@
 """Labelled images on disk: one folder per subject, an index.csv, or a pattern of file names."""
 
-import csv
-import io
 import os
 import re
 import unicodedata
@@ -10,20 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thenar.errors import UsageError
+from thenar.inputs.sheets import Sheet, as_seen
 
 LABELS = ("subject", "person", "visit", "role")
 ROLES = ("reference", "probe", "both")
-MAX_INDEX_BYTES = 2**30
 
 _INDEX = "index.csv"
 _IMAGE_SUFFIX = re.compile(
     r"\.(png|jpe?g|jpe|jfif|bmp|dib|p[bgpn]m|gif|tiff?|webp|jp2|j2k|hei[cf]|avif|wsq)$", re.IGNORECASE
 )
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
-_COLUMNS = ("path", *LABELS)
-_HEADER_WITHIN_ROWS = 20
-_SPACES = re.compile(r"[ \xa0\u2000-\u200a\u202f\u205f\u3000]+")
-_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
 _FIELD = re.compile(r"\{([a-z]+)(?::([1-9]\d?)|=([^{}]+))?\}|\*")
 _COUNTED = re.compile(r"\{((?:[a-z]+/[1-9]\d{0,5}, ?)*[a-z]+/[1-9]\d{0,5})\}")
 """A running number, such as `{subject/10}`: ten numbers in a row are one subject."""
@@ -57,15 +51,22 @@ def read(path: str | os.PathLike[str], pattern: str | None = None) -> list[Entry
     path = Path(path)
     if pattern is not None:
         entries = list(_from_pattern(path, pattern))
-    elif path.is_file():
-        entries = list(_from_index(path))
-    elif index := next((file for file in _listing(path) if file.name.lower() == _INDEX), None):
+    elif index := index_of(path):
         entries = list(_from_index(index))
     else:
         entries = list(_from_folders(path))
     if not entries:
         raise UsageError("no_images", f"There are no images in {path}.")
     return checked(entries)
+
+
+def index_of(path: Path) -> Path | None:
+    """The file itself, or a folder's index.csv."""
+    return (
+        path
+        if path.is_file()
+        else next((file for file in _listing(path) if file.name.lower() == _INDEX), None)
+    )
 
 
 def checked(entries: Iterable[Entry]) -> list[Entry]:
@@ -134,67 +135,20 @@ def _from_folders(folder: Path) -> Iterator[Entry]:
 
 def _from_index(index: Path) -> Iterator[Entry]:
     first_line: dict[Path, int] = {}
-    for line, cells in _rows(index):
+    for line, cells in Sheet(index, "bad_dataset", ("path", "subject"), LABELS[1:]).rows():
         place = f"{index}, line {line}"
         for needed in ("path", "subject"):
-            if not _as_seen(cells.get(needed, "")):
+            if not as_seen(cells.get(needed, "")):
                 raise _bad(f"{place}: the {needed} is empty. Fill it in, or delete the row.")
         typed = cells["path"].replace("\\", "/")
         # macOS spells accents differently, and copies of its files keep that spelling.
-        texts = (typed, _as_seen(typed))
+        texts = (typed, as_seen(typed))
         spellings = (typed, *(unicodedata.normalize(form, text) for text in texts for form in ("NFC", "NFD")))
         if not (path := next(filter(os.path.isfile, map(index.parent.joinpath, spellings)), None)):
             raise _bad(f"{place}: there is no file {cells['path']!r}. Paths start at the index's folder.")
         if first_line.setdefault(path, line) != line:
             raise _bad(f"{place}: {cells['path']!r} is already listed on line {first_line[path]}.")
-        yield labelled(path, {name: _as_seen(cell) for name, cell in cells.items()}, place)
-
-
-def _rows(index: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each filled row below the header, with its line number."""
-    try:
-        if index.stat().st_size > MAX_INDEX_BYTES:
-            raise _bad(f"{index} is larger than {MAX_INDEX_BYTES >> 30} GB. Split it.")
-        text = index.read_text(encoding="utf-8-sig")
-        delimiter, header_line, header = _find_header(text, index)
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if reader.line_num <= header_line or not any(cells) or _names(cells) == header:
-                continue
-            if any(cells[len(header) :]):
-                raise _bad(
-                    f"{index}, line {reader.line_num}: there are more values than columns. "
-                    f"Put quotes around a value that contains {delimiter!r}."
-                )
-            yield reader.line_num, dict(zip(header, cells, strict=False))
-    except UnicodeDecodeError as error:
-        raise _bad(f'{index} is not UTF-8 text. Save it as "CSV UTF-8".') from error
-    except OSError as error:
-        raise UsageError("unreadable_file", f"Cannot read {index}: {error.strerror}.") from error
-    except csv.Error as error:
-        raise _bad(f"{index} is not a CSV file: {error}.") from error
-
-
-def _find_header(text: str, index: Path) -> tuple[str, int, list[str]]:
-    """Spreadsheets choose the delimiter by locale, and people put titles above the table."""
-    for number, line in enumerate(text.split("\n", _HEADER_WITHIN_ROWS)[:_HEADER_WITHIN_ROWS], 1):
-        for delimiter in ",;\t|":
-            header = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-            if {"path", "subject"} <= set(header):
-                if twice := [name for name in _COLUMNS if header.count(name) > 1]:
-                    raise _bad(f"{index}, line {number}: there are two columns called {twice[0]}.")
-                return delimiter, number, header
-    raise _bad(f"{index} has no header with the columns path and subject (person, visit, role are optional).")
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [_as_seen(cell).lower() for cell in cells]
-
-
-def _as_seen(cell: str) -> str:
-    """Labels that look the same in a spreadsheet are the same, whatever spaces were pasted into them."""
-    return _SPACES.sub(" ", _INVISIBLE.sub("", cell)).strip()
+        yield labelled(path, {name: as_seen(cell) for name, cell in cells.items()}, place)
 
 
 def _from_pattern(folder: Path, pattern: str) -> Iterator[Entry]:

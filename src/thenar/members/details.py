@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self, TypedDict
 
@@ -44,8 +44,23 @@ class Details:
     enrolled_by: str | None = None
     handless: bool = False
     """Whether having no sample is as it should be, and not damage."""
-    former_names: tuple[tuple[str, float], ...] = ()
-    """The digest of each, and when it was given up."""
+    former_names: tuple[str, ...] = ()
+    """The `subjects.digest` of the row under each."""
+
+    def narrowed_by(self, other: Self) -> Self:
+        """These details of a backup, less whatever has been taken away in `other` since."""
+        if other.changed <= self.changed:
+            return self
+        narrowed = replace(
+            self,
+            groups=among(self.groups, other.groups),
+            valid_from=max(self.valid_from or "", other.valid_from or "") or None,
+            suspended=self.suspended or other.suspended,
+            card=other.card,
+            consent=other.consent,
+            consented=other.consented,
+        )
+        return self if narrowed == self else replace(narrowed, changed=other.changed)
 
     def to_bytes(self) -> bytes:
         stated = {name: value for name, value in vars(self).items() if value}
@@ -53,7 +68,12 @@ class Details:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        return cls(**{name: _frozen(value) for name, value in json.loads(content or b"{}").items()})
+        return cls(
+            **{
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in json.loads(content or b"{}").items()
+            }
+        )
 
 
 def stored(changes: Changes) -> dict[str, Any]:
@@ -120,7 +140,3 @@ def _stored_flag(flag: bool) -> bool:
     if not isinstance(flag, bool):
         raise UsageError("usage", f"Suspended is true or false, not {flag!r}.")
     return flag
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

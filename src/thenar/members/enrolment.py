@@ -12,6 +12,7 @@ from thenar.errors import (
     AlreadyEnrolled,
     Damaged,
     GalleryError,
+    NameTaken,
     ThenarError,
     Unavailable,
     UnusableImage,
@@ -60,6 +61,8 @@ class Enrolment:
     left_out: list[LeftOut] = field(default_factory=list)
     refusal: ThenarError | None = None
     valid_until: date | None = None
+    replaced: int = 0
+    """How many references made room for these."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,9 @@ class Options:
     further_hand: bool
     allow_duplicate: bool
     actor: str | None
+    consent: str | None = None
+    new: bool | None = None
+    """Whether the name must be free, or must be taken. By default either will do."""
 
 
 class Enroller:
@@ -93,7 +99,7 @@ class Enroller:
             named = len(sources) > 1 and isinstance(error, UnusableImage)
             raise UnusableImage(error.code, f"{label}: {error.message}") if named else error
         enrolment = self._admit(submission, _FALSE_ALARMS, in_bulk=False)
-        self._store.database.settle()
+        self._store.database.settle(wipe=enrolment.replaced > 0)
         return enrolment
 
     def many(
@@ -130,7 +136,7 @@ class Enroller:
         }
 
     def _admit(self, submission: Submission, duplicate_far: float, in_bulk: bool) -> Enrolment:
-        name, resuming = submission.name, in_bulk and submission.repeats > 0
+        name, resuming = submission.name, (in_bulk or self._options.new) and submission.repeats > 0
 
         def attempt() -> Enrolment:
             # What may take long happens first, and not while other writers wait.
@@ -141,64 +147,82 @@ class Enroller:
             first = [image.template for image in submission.usable[:1] if new]
             strangers = [cohort.scores_of_newcomer(self._store, self._method, each) for each in first]
             with self._store.recording() as transaction:
-                kept, refused = self._choose(transaction, submission)
+                self._check_name(transaction, submission)
+                kept, refused, replaced = self._choose(transaction, submission)
                 if refused and not kept and not resuming:
                     raise refused[0][1]
                 if kept and not self._options.allow_duplicate:
                     self._refuse_duplicates(transaction, name, kept, duplicate_far)
                 if kept:
-                    self._write(transaction, name, kept, in_bulk)
+                    self._write(transaction, name, kept, replaced, in_bulk)
                     for scores in strangers:
                         cohort.count_newcomer(transaction, self._method, scores)
                 last_day = subjects.last_day(transaction, subjects.require(transaction, name))
             qualities = [image.default_template.quality for image in kept]
-            return Enrolment(name, self._trait, qualities, _listed(refused), valid_until=last_day)
+            return Enrolment(
+                name, self._trait, qualities, _listed(refused), valid_until=last_day, replaced=len(replaced)
+            )
 
         return cache.retrying(self._store, attempt)
 
+    def _check_name(self, transaction: Transaction, submission: Submission) -> None:
+        if self._options.new is False:
+            subjects.require(transaction, submission.name)
+        # With an image that the subject has, this is the same enrolment sent again.
+        if self._options.new and not submission.repeats and subjects.find(transaction, submission.name):
+            raise NameTaken(f"There is already a subject called {submission.name!r}.")
+
     def _choose(
         self, transaction: Transaction, submission: Submission
-    ) -> tuple[list[Usable], list[tuple[str, ThenarError]]]:
+    ) -> tuple[list[Usable], list[tuple[str, ThenarError]], list[int]]:
+        """The images to keep, those that are refused, and the samples that make room."""
         if made_by(self._methods.get(transaction, self._trait)) != made_by(self._method):
             raise Unavailable("The gallery's method was switched meanwhile. Enrol again.")
-        name, room = submission.name, MAX_REFERENCES
+        name, room, replaced = submission.name, MAX_REFERENCES, []
         known = self._digests(transaction, name)
         usable = [image for image in submission.usable if image.digest not in known]
         refused = [*submission.unusable, *submission.poor]
         if not usable:
             if not known and not refused:
                 raise UsageError("no_images", f"There is no image to enrol {name!r} with.")
-            return [], refused
+            return [], refused, []
         mismatch = UsageError("mismatch", f"The image does not match {name!r}. {_FURTHER_HAND}")
         if self._options.further_hand:
             alike, others = selection.ranked(self._judge, usable)
             # The others go ahead of the spares, so that many shots of one hand cannot crowd out the other.
             kept, strangers = [alike[0], *others, *alike[1:]], list[Usable]()
-        elif subjects.find(transaction, name):
+        elif subjects.find(transaction, name) and not subjects.is_handless(transaction, name):
             enrolled = self._enrolled_templates(transaction, name)
             if known and not enrolled:
                 mismatch = UsageError("mismatch", references.none_usable(name).message)
-            kept, strangers = selection.matching(self._judge, usable, enrolled)
+            kept, strangers = selection.matching(self._judge, usable, list(enrolled.values()))
             room = max(0, room - len(known))
+            # Not when images come again, or the spares of each run would replace the last run's.
+            if len(kept) > room and not submission.repeats:
+                kept_at_most = kept[:MAX_REFERENCES]
+                replaced = selection.least_useful(
+                    self._judge, enrolled, kept_at_most, len(kept_at_most) - room
+                )
+                room += len(replaced)
         else:
             kept, strangers = selection.ranked(self._judge, usable)
             if len(kept) <= len(strangers):
                 raise UsageError("images_differ", f"The images for {name!r} do not match. {_FURTHER_HAND}")
         full = UsageError("enough_references", f"{name!r} has {MAX_REFERENCES} references, which is enough.")
         passed_over = [*((o.label, mismatch) for o in strangers), *((o.label, full) for o in kept[room:])]
-        return kept[:room], [*passed_over, *refused]
+        return kept[:room], [*passed_over, *refused], replaced
 
-    def _enrolled_templates(self, transaction: Transaction, name: str) -> list[Template]:
+    def _enrolled_templates(self, transaction: Transaction, name: str) -> dict[int, Template]:
         if self._judge is self._method:
-            return list(cache.of_subject(transaction, self._method, name).values())
-        made = []
+            return cache.of_subject(transaction, self._method, name)
+        made = {}
         own = schema.samples.c.subject == name, schema.samples.c.trait == self._trait, references.OWNED
         for row in transaction.scan(schema.samples, *own):
             packed = transaction.open(schema.samples, row)
             if packed is None:
                 raise references.damaged(name)
-            made.append(cache.derive(self._judge, packed))
-        return [Template.from_bytes(template) for template in made if template]
+            made[row["id"]] = cache.derive(self._judge, packed)
+        return {number: Template.from_bytes(template) for number, template in made.items() if template}
 
     def _refuse_duplicates(self, transaction: Transaction, name: str, kept: list[Usable], far: float) -> None:
         """Runs while writing, so that two desks cannot enrol one hand at the same moment."""
@@ -214,7 +238,9 @@ class Enroller:
                     f"To enrol it as {name!r} too, allow a duplicate (--allow-duplicate).",
                 )
 
-    def _write(self, transaction: Transaction, name: str, kept: list[Usable], in_bulk: bool) -> None:
+    def _write(
+        self, transaction: Transaction, name: str, kept: list[Usable], replaced: list[int], in_bulk: bool
+    ) -> None:
         valid_until, actor = self._options.valid_until, self._options.actor
         subject = subjects.find(transaction, name)
         if subject is None:
@@ -222,9 +248,17 @@ class Enroller:
         # One day for a whole folder must not undo what was decided about one subject.
         elif not in_bulk and valid_until not in (None, subject["valid_until"]):
             subjects.update(transaction, subject, {"valid_until": valid_until}, actor)
+        if subject is None or subjects.is_handless(transaction, name):
+            subjects.note(transaction, name, handless=False, enrolled_by=events.who(actor))
+        if self._options.consent:
+            subjects.update(
+                transaction, subjects.require(transaction, name), {"consent": self._options.consent}, actor
+            )
         traits.admit(transaction, self._trait)
         transaction.next_change()
         events.record(transaction, "enroll", actor, name, trait=self._trait)
+        for number in replaced:
+            references.drop(transaction, number)
         for image in kept:
             identity = {"subject": name, "trait": self._trait, "digest": image.digest}
             template = image.template.to_bytes()

@@ -20,8 +20,12 @@ def digest(sample: Sample, salt: str) -> str:
 
 def pack(sample: Sample) -> bytes:
     """The resolution, or 0, and then the pixels as a PNG file."""
+    return _DPI.pack(sample.dpi or 0) + png(sample)
+
+
+def png(sample: Sample) -> bytes:
     pixels = sample.pixels if sample.pixels.ndim == 2 else cv2.cvtColor(sample.pixels, cv2.COLOR_RGB2BGR)
-    return _DPI.pack(sample.dpi or 0) + cv2.imencode(".png", pixels)[1].tobytes()
+    return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def unpack(packed: bytes) -> Sample:

@@ -41,6 +41,12 @@ def erase(transaction: Transaction, subject: str) -> None:
     transaction.delete(samples, subject=subject)
 
 
+def drop(transaction: Transaction, sample: int) -> None:
+    """Delete one reference. The caller has counted the change."""
+    drop_templates(transaction, templates.c.id == sample)
+    transaction.delete(samples, id=sample)
+
+
 def drop_templates(transaction: Transaction, chosen: sa.ColumnElement[bool]) -> None:
     """Also leaves word for other processes' indexes. The caller has counted the change."""
     gone = sa.select(templates.c.id, sa.literal(transaction.changes, sa.BigInteger)).where(chosen)

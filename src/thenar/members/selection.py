@@ -106,6 +106,23 @@ def matching(
     return [usable[i] for i in order if accepted[i]], [usable[i] for i in order if not accepted[i]]
 
 
+def least_useful(judge: Method, enrolled: dict[int, Template], new: list[Usable], count: int) -> list[int]:
+    """Up to `count` samples whose loss matters least: each time, the poorer of the two that are most alike.
+
+    One that matches no other is never chosen, so a further hand keeps a reference.
+    """
+    numbers, templates = list(enrolled), [*enrolled.values(), *(image.default_template for image in new)]
+    scores = judge.rated(judge.compare(templates, templates))
+    np.fill_diagonal(scores, 0)
+    chosen: list[int] = []
+    while len(chosen) < count and scores[: len(numbers)].max() >= decision.threshold(decision.DEFAULT_FAR):
+        pair = divmod(int(scores[: len(numbers)].argmax()), len(templates))
+        poorer = min((each for each in pair if each < len(numbers)), key=lambda each: templates[each].quality)
+        scores[poorer] = scores[:, poorer] = 0
+        chosen.append(numbers[poorer])
+    return chosen
+
+
 def _poor(quality: int) -> UnusableImage:
     return UnusableImage(
         "low_quality",

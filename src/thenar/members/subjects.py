@@ -34,15 +34,17 @@ def require(transaction: Transaction, name: str) -> Row:
     return row
 
 
-def add(transaction: Transaction, name: str, valid_until: str | None, content: bytes = b"") -> None:
-    transaction.insert(subjects, content, **new_row(name, valid_until, last_erased(transaction, name)))
+def add(transaction: Transaction, name: str, valid_until: str | None) -> None:
+    transaction.insert(subjects, **new_row(name, valid_until, last_erased(transaction, name)))
     # Failures are counted against unknown names too, and are not the newcomer's.
     transaction.delete(locks, subject=name)
 
 
-def new_row(name: str, valid_until: str | None, erased: float | None) -> dict[str, object]:
+def new_row(
+    name: str, valid_until: str | None, erased: float | None, since: float | None = None
+) -> dict[str, object]:
     # Later than the erasure of anyone who had the name before, whatever the clock says.
-    enrolled = max(time.time(), (erased or 0) + _TICK_SECONDS)
+    enrolled = max(since or time.time(), (erased or 0) + _TICK_SECONDS)
     return {"name": name, "folded": names.folded(name), "enrolled": enrolled, "valid_until": valid_until}
 
 
@@ -58,6 +60,15 @@ def is_handless(transaction: Transaction, name: str) -> bool:
     """Whether this subject is known to be waiting for a first sample."""
     row = find(transaction, name)
     return row is not None and Details.from_bytes(transaction.open(subjects, row) or b"").handless
+
+
+def digest(row: Row) -> str:
+    """Recognises one person under one name, whoever has that name before or after them."""
+    return names.digest(f"{row['name']}\n{row['enrolled']!r}")
+
+
+def former_names(transaction: Transaction, row: Row) -> tuple[str, ...]:
+    return Details.from_bytes(transaction.open(subjects, row) or b"").former_names
 
 
 def without_samples(transaction: Transaction, name: str) -> ThenarError:
@@ -122,11 +133,16 @@ def expired(transaction: Transaction, *conditions: sa.ColumnElement[bool]) -> li
 
 
 def erase(transaction: Transaction, name: str, actor: str | None) -> None:
-    """Remove a subject on purpose, so that a restore does not bring them back."""
-    after = max(require(transaction, name)["enrolled"], (last_erased(transaction, name) or 0) + _TICK_SECONDS)
+    """Remove a subject on purpose: a restore does not bring them back, and the log no longer names them."""
+    row = require(transaction, name)
+    for former in set(former_names(transaction, row)):
+        transaction.delete(erasures, digest=former)
+        transaction.insert(erasures, digest=former, time=time.time())
+    after = max(row["enrolled"], (last_erased(transaction, name) or 0) + _TICK_SECONDS)
     transaction.insert(erasures, digest=names.digest(name), time=max(time.time(), after))
     drop(transaction, name)
-    events.record(transaction, "remove", actor, name)
+    events.rename(transaction, name, None)
+    events.record(transaction, "remove", actor)
 
 
 def drop(transaction: Transaction, name: str) -> None:
@@ -143,4 +159,12 @@ def last_erased(transaction: Transaction, name: str) -> float | None:
 def was_erased(transaction: Transaction, saved: Row) -> bool:
     """Whether the subject of this row, from an earlier state of the gallery, has been erased since."""
     erased = last_erased(transaction, saved["name"])
-    return erased is not None and erased >= saved["enrolled"]
+    renamed_first = bool(transaction.connection.scalar(_LAST_ERASED, {"digest": digest(saved)}))
+    return renamed_first or (erased is not None and erased >= saved["enrolled"])
+
+
+def matching(search: str | None) -> sa.ColumnElement[bool]:
+    """Those with this anywhere in their name, whatever its case and accents."""
+    if not search or search.isspace():
+        return sa.true()
+    return subjects.c.folded.contains(names.folded(names.printable(search)), autoescape=True)

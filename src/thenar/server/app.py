@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from thenar.errors import UsageError
-from thenar.server import admin, desk, door, monitor
+from thenar.server import admin, desk, door, members, monitor
 from thenar.server.gate import Gate
 from thenar.server.limits import BoundedHeaders
 from thenar.server.messages import PROBLEMS
@@ -39,7 +39,7 @@ def create_app(service: Service) -> FastAPI:
         version=metadata.version("thenar"),
         summary="Enrol, verify and identify people by an image of a hand or foot.",
         lifespan=lifespan,
-        routes=[*door.router.routes, *desk.router.routes, *admin.router.routes, *monitor.router.routes],
+        routes=[route for part in (door, desk, members, admin, monitor) for route in part.router.routes],
         exception_handlers={HTTPException: refuse, RequestValidationError: refuse},
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,

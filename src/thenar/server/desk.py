@@ -1,5 +1,6 @@
 """The routes of the front desk: subjects and the log."""
 
+import hashlib
 import itertools
 from collections.abc import AsyncIterator
 from typing import Annotated
@@ -12,9 +13,11 @@ from thenar.server import forms
 from thenar.server.gate import OperatorRoute, ThisCall
 from thenar.server.messages import (
     PROBLEMS,
+    Counts,
     EnrolForm,
     Enrolled,
     Events,
+    Expired,
     LogPageQuery,
     LogQuery,
     Removed,
@@ -22,6 +25,7 @@ from thenar.server.messages import (
     SubjectQuery,
     Subjects,
 )
+from thenar.server.refusals import Refusal
 
 _CSV_LINES_AT_ONCE = 1000
 
@@ -61,17 +65,17 @@ async def subject(call: ThisCall, name: str) -> Subject:
 
 
 @router.patch("/v1/subjects/{name:path}", status_code=204)
-async def set_valid_until(call: ThisCall, name: str, change: SubjectChange) -> None:
-    """Set or clear the last valid day."""
-    gallery = call.service.gallery
-    await call.service.change(
-        lambda: gallery.set_valid_until(name, change.valid_until, actor=call.caller.actor)
-    )
+async def update(call: ThisCall, name: str, change: SubjectChange) -> None:
+    """Change a subject's rights, card number or consent."""
+    changes = change.model_dump(exclude_unset=True)
+    if not changes:
+        raise Refusal(400, "bad_request", "Say what to change.")
+    await call.service.change(lambda: call.service.gallery.update(name, actor=call.caller.actor, **changes))
 
 
 @router.delete("/v1/subjects/{name:path}", status_code=204)
 async def remove(call: ThisCall, name: str) -> None:
-    """Erase a subject's samples and templates."""
+    """Erase a subject, and take their name out of the log."""
     await call.service.change(lambda: call.service.gallery.remove(name, actor=call.caller.actor))
 
 
@@ -81,11 +85,35 @@ async def unlock(call: ThisCall, name: str) -> None:
     await call.service.change(lambda: call.service.gallery.unlock(name, actor=call.caller.actor))
 
 
+@router.get("/v1/expired")
+async def expired(call: ThisCall) -> Expired:
+    """Everyone whose last valid day has passed."""
+    names = await call.service.read(call.service.gallery.expired)
+    return Expired(expired=names, token=_token(names))
+
+
 @router.delete("/v1/expired")
-async def remove_expired(call: ThisCall) -> Removed:
-    """Erase everyone whose last valid day has passed."""
+async def remove_expired(call: ThisCall, token: str | None = None) -> Removed:
+    """Erase everyone whose last valid day has passed. With a `token`, only if they are still just those."""
     gallery = call.service.gallery
-    return Removed(removed=await call.service.change(lambda: gallery.remove_expired(actor=call.caller.actor)))
+    names = await call.service.read(gallery.expired)
+    if token not in (None, _token(names)):
+        raise Refusal(409, "list_changed", "The list of expired members has changed. Look at it again.")
+    return Removed(
+        removed=await call.service.change(lambda: gallery.remove_expired(only=names, actor=call.caller.actor))
+    )
+
+
+def _token(names: list[str]) -> str:
+    return hashlib.sha256(ascii(names).encode()).hexdigest()
+
+
+@router.get("/v1/log/counts")
+async def log_counts(call: ThisCall, query: Annotated[LogQuery, Query()]) -> Counts:
+    """How many of these events had each outcome."""
+    return Counts(
+        counts=await call.service.read(lambda: call.service.gallery.log_counts(**query.model_dump()))
+    )
 
 
 @router.get("/v1/log")
@@ -98,7 +126,7 @@ async def log(call: ThisCall, query: Annotated[LogPageQuery, Query()]) -> Events
 @router.get("/v1/log.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
 async def log_csv(call: ThisCall, query: Annotated[LogQuery, Query()]) -> StreamingResponse:
     """The log for billing, safe to open in a spreadsheet."""
-    lines = csv_lines(call.service.gallery.log(**query.model_dump()))
+    lines = csv_lines(await call.service.read(lambda: call.service.gallery.log(**query.model_dump())))
 
     async def read_on() -> str:
         return await call.service.read(lambda: "".join(itertools.islice(lines, _CSV_LINES_AT_ONCE)))

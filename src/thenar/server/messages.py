@@ -1,13 +1,14 @@
 """What requests and replies hold. The OpenAPI description is made from these."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
 from thenar.access.answers import Reason
 from thenar.comparing.registry import TRAITS
-from thenar.gallery import ROLES, ApiKey, Candidate, Event, Subject
+from thenar.gallery import ROLES, ApiKey, Candidate, Door, Event, Subject
+from thenar.inputs.days import Order
 from thenar.members.enrolment import LeftOut
 from thenar.scoring.decision import LOOSEST_FAR
 from thenar.server.limits import MAX_IMAGES
@@ -70,20 +71,59 @@ class EnrolForm(_Shown):
     valid_until: Day | None = None
     further_hand: bool = False
     allow_duplicate: bool = False
+    consent: Name | None = Field(None, description="How the person agreed.")
+    new: bool | None = Field(None, description="True if the name must be free, false if it must be taken.")
 
 
 class SubjectChange(_Asked):
-    valid_until: Day | None = Field(description="The last valid day, or null for no end.")
+    """A field that is left out stays as it is, and null clears one."""
+
+    groups: list[Name] = []
+    valid_from: Day | None = None
+    valid_until: Day | None = Field(None, description="The last valid day, or null for no end.")
+    card: str | None = None
+    suspended: bool = False
+    consent: Name | None = None
+
+
+class NewName(_Asked):
+    name: Name
+
+
+class RosterForm(_Asked):
+    file: StrictBytes
+    dry_run: bool = False
+    dates: Order | None = Field(None, description="Needed if no day in the file shows which comes first.")
+
+
+class DoorChange(_Asked):
+    """A field that is left out stays as it is."""
+
+    groups: list[Name] = Field([], description="With none, every subject may pass.")
+    hours: list[Name] = Field([], description="Such as `Mon-Fri 06:00-22:00`. With none, it is always open.")
+    trait: Trait | None = None
+
+
+class NewDoor(DoorChange):
+    name: Name
+
+
+class Retention(_Asked):
+    days: int | None = Field(description="How long events are kept, or null for good.")
 
 
 class SubjectQuery(_Asked):
     search: str | None = Field(None, description="Any part of a name.")
     limit: PageSize = 100
     offset: int = Field(0, ge=0)
+    after: str | None = Field(None, description="A name, to read on from the last page.")
 
 
 class LogQuery(_Asked):
     subject: str | None = None
+    search: str | None = Field(None, description="Any part of a subject's name.")
+    door: str | None = None
+    outcome: str | None = None
     since: Day | None = None
     until: Day | None = None
 
@@ -153,6 +193,7 @@ class Enrolled(BaseModel):
     qualities: list[int] = Field(description="One for each image added.")
     left_out: list[LeftOut]
     valid_until: date | None = Field(description="The subject's last valid day now.")
+    replaced: int = Field(description="References that made room for these.")
 
 
 class Me(BaseModel):
@@ -173,6 +214,31 @@ class Subjects(BaseModel):
     total: int
 
 
+class ShownSample(BaseModel):
+    id: int
+    trait: str
+    added: datetime | None
+    quality: int | None
+    picture: str = Field(description="A small JPEG, as a data URL.")
+
+
+class Samples(BaseModel):
+    samples: list[ShownSample]
+
+
+class Doors(BaseModel):
+    doors: list[Door]
+
+
+class Expired(BaseModel):
+    expired: list[str]
+    token: str = Field(description="Stands for this very list, when erasing.")
+
+
+class Counts(BaseModel):
+    counts: dict[str, int] = Field(description="Events by outcome.")
+
+
 class Removed(BaseModel):
     removed: list[str]
 
@@ -183,6 +249,7 @@ class Events(BaseModel):
 
 class Keys(BaseModel):
     keys: list[ApiKey]
+    own: str = Field(description="The id of the key that asked.")
 
 
 class NewKey(BaseModel):

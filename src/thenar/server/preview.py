@@ -31,14 +31,14 @@ def examine(method: Method, sample: Sample, enrolling: bool) -> Preview:
         width=sample.pixels.shape[1],
         height=sample.pixels.shape[0],
         outlines=[np.round(outline.astype(float), 1).tolist() for outline in analysis.outlines()],
-        picture=_picture(sample),
+        picture=picture(sample),
     )
 
 
-def _picture(sample: Sample) -> str:
+def picture(sample: Sample, side: int = _PICTURE_SIDE) -> str:
     """Browsers cannot show a TIFF or a PGM, and show 12 bits inside 16 as black."""
     height, width = sample.pixels.shape[:2]
-    scale = min(1, _PICTURE_SIDE / max(height, width))
+    scale = min(1, side / max(height, width))
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     small = cv2.convertScaleAbs(
         cv2.resize(sample.pixels, size, interpolation=cv2.INTER_AREA), alpha=255 / sample.white

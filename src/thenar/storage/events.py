@@ -10,6 +10,7 @@ from thenar.storage import names
 from thenar.storage.schema import log
 from thenar.storage.transaction import Transaction
 
+_DECISIONS = ("verify", "identify")
 _DAY_SECONDS = 24 * 3600
 _DROPPED_AT_ONCE = 200
 _OVERDUE = log.delete().where(
@@ -58,6 +59,16 @@ def rename(transaction: Transaction, subject: str, name: str | None) -> None:
     """Without a name, the subject's events stay as counts of nobody's visits."""
     cleared = {} if name else dict.fromkeys(("score", "threshold", "fingerprint", "request"))
     transaction.connection.execute(log.update().filter_by(subject=subject).values(subject=name, **cleared))
+
+
+def last(transaction: Transaction) -> int:
+    return transaction.connection.scalar(sa.select(sa.func.max(log.c.id))) or 0
+
+
+def only_decisions_since(transaction: Transaction, event: int) -> bool:
+    """Whether the subjects are as they were then: every change to one is logged."""
+    deeds = sa.select(log.c.id).where(log.c.id > event, log.c.action.not_in(_DECISIONS))
+    return transaction.row(deeds.limit(1)) is None
 
 
 def who(actor: str | None) -> str:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from thenar.errors import Damaged, GalleryError, Unavailable, UsageError
 from thenar.members import references, subjects, traits
-from thenar.storage import schema
+from thenar.storage import events, schema
 from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Row, Transaction
 from thenar.upkeep import archive
@@ -44,11 +44,17 @@ def _refuse_loss(store: Store, path: Path, passphrase: str) -> None:
         ) from error
     with store.reading() as transaction:
         held = {row["name"]: row["enrolled"] for row in transaction.scan(schema.subjects)}
+        renamed = {
+            digest
+            for row in transaction.scan(schema.subjects)
+            for digest in subjects.former_names(transaction, row)
+        }
         lost = [
             row["name"]
             for row in saved
             # A time that was damaged reads as 0.
             if held.get(row["name"]) not in (row["enrolled"], 0)
+            and subjects.digest(row) not in renamed
             and not (held and subjects.was_erased(transaction, row))
         ]
     if lost:
@@ -67,7 +73,8 @@ def _records(store: Store, replacing: bool) -> Iterator[Record]:
             for row in transaction.scan(table)
         ]
         samples = transaction.rows(_SAVED_SAMPLES)
-        last_event = transaction.connection.scalar(sa.select(sa.func.max(schema.log.c.id))) or 0
+        last_event = events.last(transaction)
+        kept = schema.log.c.time >= start if (start := events.kept_from(transaction)) else sa.true()
     for table, row, content in moment:
         yield from _record(table, row, content, replacing)
     enrolled = {row["name"]: row for table, row, _ in moment if table is schema.subjects}
@@ -76,7 +83,7 @@ def _records(store: Store, replacing: bool) -> Iterator[Record]:
             found = _sample(transaction, sample["id"], enrolled.get(sample["subject"]))
         if found:
             yield from _record(schema.samples, *found, replacing)
-    for row, _ in store.scan(schema.log, schema.log.c.id <= last_event):
+    for row, _ in store.scan(schema.log, schema.log.c.id <= last_event, kept):
         yield from _record(schema.log, row, b"", replacing)
     # Last, so that they cover whoever was erased meanwhile.
     for row, _ in store.scan(schema.erasures):
@@ -84,10 +91,11 @@ def _records(store: Store, replacing: bool) -> Iterator[Record]:
 
 
 def _sample(transaction: Transaction, number: int, owner: Row | None) -> tuple[Row, bytes | None] | None:
-    if row := transaction.row(schema.samples.select().filter_by(id=number)):
+    row = transaction.row(schema.samples.select().filter_by(id=number))
+    if row and (owner is None or row["subject"] == owner["name"]):
         return row, transaction.open(schema.samples, row)
     if owner and not subjects.was_erased(transaction, owner):
-        raise Unavailable("A restore or a repair changed the gallery during the backup. Run it again.")
+        raise Unavailable("A subject was renamed, or lost a sample, during the backup. Run it again.")
     return None
 
 

@@ -1,15 +1,16 @@
 """What a restore will do: who comes, who goes, and what the gallery has decided since and keeps."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
 from thenar.comparing import registry
 from thenar.errors import GalleryError
 from thenar.members import subjects
+from thenar.members.details import Details
 from thenar.storage import names, schema
-from thenar.storage.transaction import Row, Transaction
+from thenar.storage.transaction import Row, Transaction, identity
 from thenar.upkeep.saved import Saved
 
 _DAYS_SET = sa.select(schema.log).filter_by(action=subjects.SET_VALID_UNTIL).order_by("time")
@@ -28,6 +29,8 @@ class Restored:
     kept_erased: list[str] = field(default_factory=list)
     kept_day: list[str] = field(default_factory=list)
     """The gallery has given them an earlier last valid day than the backup has."""
+    kept_rights: list[str] = field(default_factory=list)
+    """The gallery has since suspended them, taken a group away, put off their first day or changed their card."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,12 @@ class Plan:
     methods: dict[str, tuple[str, bytes]]
     """For each trait, the method and the model."""
     into_empty: bool
+    samples: dict[tuple[str, ...], Row] = field(default_factory=dict)
+    """By identity."""
 
 
 class Planner:
-    """With `as_saved`, erasures and earlier last days that the gallery knows of do not hold."""
+    """With `as_saved`, erasures and narrower rights that the gallery knows of do not hold."""
 
     def __init__(self, transaction: Transaction, saved: Saved, replace: bool, as_saved: bool) -> None:
         self._saved, self._replace, self._as_saved = saved, replace, as_saved
@@ -58,12 +63,27 @@ class Planner:
             raise GalleryError("empty_backup", "The backup holds nobody, and would only empty the gallery.")
         erased = {row["digest"]: row["time"] for row in transaction.scan(schema.erasures)}  # The latest wins.
         plan = Plan(Restored(), {}, self._methods(transaction, not held), not held)
+        sound = {
+            name: Details.from_bytes(content)
+            for name, row in held.items()
+            if (content := transaction.open(schema.subjects, row)) is not None
+        }
+        called = {digest: name for name, own in sound.items() for digest in own.former_names}
+        called |= {subjects.digest(row): name for name, row in held.items()}
         for name, (row, content) in self._saved.subjects.items():
-            if not self._as_saved and erased.get(names.digest(name), -1) >= row["enrolled"]:
+            digest = subjects.digest(row)
+            if not self._as_saved and (
+                digest in erased or erased.get(names.digest(name), -1) >= row["enrolled"]
+            ):
                 plan.report.kept_erased.append(name)
                 continue
             own = held.get(name)
-            day = self._last_day(transaction, row, own)
+            day = self._last_day(transaction, row, held.get(called.get(digest, name)))
+            if not self._as_saved and called.get(digest) in sound:
+                saved = Details.from_bytes(content)
+                if (narrowed := saved.narrowed_by(sound[called[digest]])) != saved:
+                    content = narrowed.to_bytes()
+                    plan.report.kept_rights.append(name)
             plan.subjects[name] = {**row, "valid_until": day}, content
             if day != row["valid_until"]:
                 plan.report.kept_day.append(name)
@@ -73,7 +93,19 @@ class Planner:
                 plan.report.day_changed.append(name)
         staying = set(plan.subjects) - set(plan.report.added)
         plan.report.dropped.extend(name for name in held if name not in staying)
+        self._choose_samples(plan, {} if self._as_saved else erased)
         return plan
+
+    def _choose_samples(self, plan: Plan, erased: dict[str, float]) -> None:
+        bereft = set()
+        for row in self._saved.rows(schema.samples):
+            if erased.get(row["digest"], -1) >= (row["added"] or 0):
+                bereft.add(row["subject"])
+            elif row["subject"] in plan.subjects:
+                plan.samples[identity(schema.samples, row)] = row
+        for name in bereft.intersection(plan.subjects) - {row["subject"] for row in plan.samples.values()}:
+            row, content = plan.subjects[name]
+            plan.subjects[name] = row, replace(Details.from_bytes(content), handless=True).to_bytes()
 
     def _last_day(self, transaction: Transaction, saved: Row, own: Row | None) -> str | None:
         """The earlier of the two, unless the backup's was set later than the gallery's."""

@@ -59,8 +59,7 @@ def _mend_reference(transaction: Transaction, number: int, done: dict[str, str])
     template = transaction.row(templates.select().filter_by(id=number))
     if sample is None or transaction.open(samples, sample) is None:
         if lost := sample or template:
-            references.drop_templates(transaction, templates.c.id == number)
-            transaction.delete(samples, id=number)
+            references.drop(transaction, number)
             done[lost["subject"]] = "lost a sample"
         return
     name, identity = sample["subject"], {column: sample[column] for column in schema.care(samples).bound}

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from thenar.comparing import registry
 from thenar.errors import Damaged, GalleryError
-from thenar.members import cache, methods, self_check, traits
+from thenar.members import cache, methods, self_check, subjects, traits
 from thenar.members.self_check import SelfCheck
 from thenar.methods.base import Method
 from thenar.runtime import workers
@@ -50,13 +50,13 @@ def restore(
     staging.sweep(store)
     try:
         _stage(store, saved, plan, pool)
-        _merge_log(store, saved)
+        _merge_log(store, saved, plan)
         # Planned again, because someone may have been erased meanwhile.
         with store.reading() as transaction:
-            swap = Swap(transaction, saved, planner.plan(transaction))
+            swap = Swap(transaction, planner.plan(transaction))
         with store.writing() as transaction:
             if not swap.is_current(transaction):
-                swap = Swap(transaction, saved, planner.plan(transaction))
+                swap = Swap(transaction, planner.plan(transaction))
             swap.apply(transaction)
             plan = swap.plan
             _merge_methods(transaction, saved, plan)
@@ -81,7 +81,7 @@ def _stage(store: Store, saved: Saved, plan: Plan, pool: Executor | None) -> Non
 def _lacking(store: Store, saved: Saved, plan: Plan) -> Iterator[tuple[Row, bytes]]:
     """The samples that the gallery does not have, or not in a sound state."""
     for table, row, packed in saved.records():
-        if table is samples and row["subject"] in plan.subjects:
+        if table is samples and identity(samples, row) in plan.samples:
             with store.reading() as transaction:
                 sound = _opens(transaction, samples, row) and _opens(transaction, templates, row)
             if not sound:
@@ -129,13 +129,25 @@ def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, m
         )
 
 
-def _merge_log(store: Store, saved: Saved) -> None:
+def _merge_log(store: Store, saved: Saved, plan: Plan) -> None:
     """The gallery's own events stay. What a failed restore has added is history all the same."""
     logged = {hash(identity(schema.log, row)) for row, _ in store.scan(schema.log)}
+    with store.reading() as transaction:
+        start = events.kept_from(transaction) or 0
+        erased = {row["digest"]: row["time"] for row in transaction.scan(schema.erasures)}
+    erased |= {
+        names.digest(name): math.inf for name in plan.report.kept_erased
+    }  # Perhaps under a later name.
+
+    def without_erased(row: Row) -> Row:
+        name = str(row["subject"])
+        gone = name not in plan.subjects and erased.get(names.digest(name), -1) >= row["time"]
+        return {**row, "subject": None, "score": None, "threshold": None} if gone else row
+
     lacking = (
-        row
+        without_erased(row)
         for table, row, _ in saved.records()
-        if table is schema.log and hash(identity(table, row)) not in logged
+        if table is schema.log and row["time"] >= start and hash(identity(table, row)) not in logged
     )
     while rows := list(itertools.islice(lacking, _EVENTS_PER_STEP)):
         with store.step() as transaction:
@@ -174,9 +186,12 @@ def _merge_the_rest(transaction: Transaction, saved: Saved, plan: Plan) -> None:
             transaction.reseal(schema.api_keys, own, transaction.open(schema.api_keys, own) or b"", revoked=1)
     # Whoever has come back is no longer erased.
     enrolled = {names.digest(name): row["enrolled"] for name, (row, _) in plan.subjects.items()}
+    enrolled |= {subjects.digest(row): 0 for row, _ in plan.subjects.values()}
+    enrolled |= {row["digest"]: row["added"] or 0 for row in plan.samples.values()}
     for erasure in transaction.scan(schema.erasures):
         if erasure["time"] >= enrolled.get(erasure["digest"], math.inf):
             transaction.delete(schema.erasures, **erasure)
     if plan.into_empty:
         for settings in saved.rows(schema.gallery):
-            transaction.connection.execute(schema.gallery.update(), settings)
+            kept = {name: value for name, value in settings.items() if value is not None}
+            transaction.connection.execute(schema.gallery.update(), kept)

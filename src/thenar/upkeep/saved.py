@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from thenar.errors import UsageError
 from thenar.members.subjects import SET_VALID_UNTIL
 from thenar.storage import names, schema
-from thenar.storage.transaction import Row, identity
+from thenar.storage.transaction import Row
 from thenar.upkeep import archive
 
 
@@ -29,7 +29,7 @@ class Saved:
                 self.tables[table].append((row, b"" if table is schema.samples else content))
             elif row["action"] == SET_VALID_UNTIL:
                 self.day_set_at[row["subject"]] = max(row["time"], self.day_set_at.get(row["subject"], 0))
-            elif row["action"] == "remove":
+            elif row["action"] == "remove" and row["subject"]:
                 removed[row["subject"]] = row["time"]
             elif row["action"] == "repair" and row["outcome"].startswith("lost every sample"):
                 removed.pop(row["subject"], None)
@@ -49,11 +49,6 @@ class Saved:
     def rows(self, table: sa.Table) -> list[Row]:
         return [row for row, _ in self.tables[table]]
 
-    def samples_of(self, subjects: Container[str]) -> set[tuple[str, ...]]:
-        return {
-            identity(schema.samples, row) for row in self.rows(schema.samples) if row["subject"] in subjects
-        }
-
     def records(self) -> Iterator[tuple[sa.Table, dict[str, Any], bytes]]:
         """A column that is newer than the backup gets its default."""
         for name, row, content in archive.read(self._path, self._passphrase):
@@ -62,6 +57,11 @@ class Saved:
             if table is None or not row or not set(row) <= set(columns):
                 raise UsageError("bad_backup", "The backup holds records that this release does not know.")
             defaults = {each: getattr(table.c[each].default, "arg", None) for each in columns}
+            if table is schema.log and "detail" not in row and row["action"] in ("create-key", "revoke-key"):
+                row |= {
+                    "detail": row["outcome"],
+                    "outcome": "done",
+                }  # Until 0.3.0 the outcome was the key's id.
             yield table, defaults | row, content
 
     def _upgrade(self, removed: dict[str, float]) -> None:

@@ -5,25 +5,22 @@ import sqlalchemy as sa
 from thenar.errors import Unavailable
 from thenar.members import references
 from thenar.members.live_index import pages
-from thenar.storage import names, schema
-from thenar.storage.schema import log, samples, staged, templates
+from thenar.storage import events, names, schema
+from thenar.storage.schema import samples, staged, templates
 from thenar.storage.transaction import Row, Transaction, identity
 from thenar.upkeep import staging
 from thenar.upkeep.plans import Plan
-from thenar.upkeep.saved import Saved
-
-_DECISIONS = ("verify", "identify")
 
 
 class Swap:
     """The differences between a plan and the gallery, as one transaction sees it."""
 
-    def __init__(self, transaction: Transaction, saved: Saved, plan: Plan) -> None:
+    def __init__(self, transaction: Transaction, plan: Plan) -> None:
         self.plan = plan
         self._changes = transaction.changes
-        self._last_event = transaction.connection.scalar(sa.select(sa.func.max(log.c.id))) or 0
+        self._last_event = events.last(transaction)
 
-        wanted = saved.samples_of(plan.subjects)
+        wanted = plan.samples.keys()
         stored = {identity(samples, row): row for row in transaction.rows(staging.SAMPLES)}
         if not wanted <= stored.keys():
             raise _disturbed()
@@ -42,9 +39,10 @@ class Swap:
                 self._old_rows.append(own["name"])
 
     def is_current(self, transaction: Transaction) -> bool:
-        """Whether nothing but decisions has happened since. Every change to a subject is logged."""
-        deeds = sa.select(log.c.id).where(log.c.id > self._last_event, log.c.action.not_in(_DECISIONS))
-        return transaction.changes == self._changes and transaction.row(deeds.limit(1)) is None
+        """Whether nothing but decisions has happened since."""
+        return transaction.changes == self._changes and events.only_decisions_since(
+            transaction, self._last_event
+        )
 
     def apply(self, transaction: Transaction) -> None:
         ready = transaction.rows(sa.select(staged.c.id).where(staged.c.made_by.is_not(None)))

@@ -1,0 +1,32 @@
+"""All that a gallery holds on one person, as a ZIP file that they can open."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import date
+
+from thenar.access.log import Event, csv_lines
+from thenar.gallery.listing import Subject
+from thenar.images import Sample
+from thenar.members import packing
+from thenar.members.samples import StoredSample
+
+
+def zipped(subject: Subject, samples: Iterable[tuple[StoredSample, Sample]], events: list[Event]) -> bytes:
+    """Templates are left out: they are made from the samples, and hold nothing more."""
+    content, listed = io.BytesIO(), []
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
+        for stored, sample in samples:
+            name = f"samples/{stored.id}.png"
+            file.writestr(name, packing.png(sample), zipfile.ZIP_STORED)
+            listed.append(asdict(stored) | {"file": name, "dpi": sample.dpi})
+        facts = asdict(subject) | {"samples": listed, "events": [vars(event) for event in events]}
+        file.writestr("subject.json", json.dumps(facts, indent=2, ensure_ascii=False, default=_as_text))
+        file.writestr("log.csv", "".join(csv_lines(events)))
+    return content.getvalue()
+
+
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, date) else str(value)

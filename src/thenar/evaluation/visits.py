@@ -9,7 +9,7 @@ from dateutil import parser
 _WIDEST_NUMBER = 20
 _ONLY_DIGITS = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
 _YEAR_LAST = re.compile(r"(?<!\w)(\d\d?|[^\W\d]+)[-/., ]+(de )?(\d\d?|[^\W\d]+)[-/., ]+(de )?(\d\d|\d{4})\b")
-_TWO_NUMBERS = re.compile(r"\d+\D+\d+")
+_YEAR_OR_TWO_NUMBERS = re.compile(r"\d{4}|\d+\D+\d+")
 _FIELD_ORDERS = ("dmy", "mdy", "ymd")
 _UNLIKE_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 1))
 _CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
@@ -49,7 +49,7 @@ def _time(visit: str, fields: str) -> datetime | None:
     try:
         if found := _ONLY_DIGITS.match(visit):
             visit = f"{_day(found, fields)}{visit[found.end() :]}"
-        elif not re.search(r"\d{4}", visit) and not _TWO_NUMBERS.search(visit):
+        elif re.search(r"\d{5}", visit) or not _YEAR_OR_TWO_NUMBERS.search(visit):  # 240131 sorts as it is.
             return None
         first, second = (parser.parse(visit, default=day, ignoretz=True) for day in _UNLIKE_DEFAULTS)
     except (ValueError, OverflowError):

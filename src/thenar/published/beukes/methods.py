@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from thenar.anatomy.body import Region
 from thenar.anatomy.masks import resized
-from thenar.anatomy.regions import cut
+from thenar.anatomy.regions import cut, patch_of
 from thenar.anatomy.veins import find_vein_hand
 from thenar.cues.lines import clarity
 from thenar.errors import UnusableImage
@@ -90,7 +91,10 @@ def _as_published(sample: Sample) -> _Interest:
     if max(height, width) > _MOST_ASPECT * min(height, width):
         raise binary.NotFound
     zoom = region.IMAGE_SIDE / min(height, width)
-    grey = sample.grey((round(height * zoom), round(width * zoom)))
+    whole = Region(np.array([width - 1, height - 1]) / 2, np.array([0.0, -1.0]), width, height)
+    grey = patch_of(
+        sample, whole, (round(height * zoom), round(width * zoom))
+    )  # Unlike `grey`, without glints.
     try:
         grey, mask = region.open_hand(grey)
     except binary.NotFound:

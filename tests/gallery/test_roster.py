@@ -42,6 +42,7 @@ def test_a_roster_is_read_as_spreadsheets_save_it(text):
         ("subject,card\nBo,1.23E+15", "card number"),
         ("subject,groups\nBo,#N/A", "spreadsheet's error"),
         ("subject,card\nBo,1\nBo,2", "line 3: 'Bo' is also on line 2"),
+        ("subject,card\n-----,", "not a name"),
         ("subject,card\n,1", "subject is empty"),
         ("subject,card\n", "lists nobody"),
     ],

@@ -68,12 +68,9 @@ class Details:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        return cls(
-            **{
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in json.loads(content or b"{}").items()
-            }
-        )
+        stated: dict[str, Any] = json.loads(content or b"{}")
+        stated |= {name: tuple(value) for name, value in stated.items() if isinstance(value, list)}
+        return cls(**stated)
 
 
 def stored(changes: Changes) -> dict[str, Any]:

@@ -104,6 +104,8 @@ def _entry(cells: dict[str, str], order: days.Order | None) -> tuple[str, Change
         raise UsageError("bad_roster", f"{failed} is a spreadsheet's error, not a value.")
     if not cells["subject"]:
         raise UsageError("bad_roster", "the subject is empty. Fill it in, or delete the row.")
+    if not any(map(str.isalnum, cells["subject"])):
+        raise UsageError("bad_roster", f"{cells['subject']!r} is not a name. Delete the row.")
     values = {field: _value(field, cell, order) for field, cell in cells.items() if field != "subject"}
     details.stored(cast(Changes, values))
     return names.clean(cells["subject"]), cast(Changes, values)

@@ -30,6 +30,8 @@ _BENDING_WINDOW = 1 / 15
 """Of the outline's length."""
 _LEAST_FINGER = 40
 """Pixels; a finger has about 300."""
+_CUT_WIDTH = 3
+"""Pixels."""
 _ON_LINE = 1.0
 """Pixels between a contour point and an axis that still count as on it."""
 _PALM_GAP = 0.2
@@ -72,7 +74,7 @@ def prepare(sample: Sample) -> list[Limb]:
             hand = _with_landmarks(ours, _from_wrist(_hand_mask(brightness, ours)))
             break
     else:
-        hand = dataclasses.replace(ours, outline=_from_wrist(ours.mask))
+        hand = dataclasses.replace(ours, outline=_from_wrist(_parted(ours)))
     try:
         return [hand.turned(_palm_boundary(hand))]
     except NotFound:
@@ -111,6 +113,15 @@ def palm_region(hand: Limb) -> Region:
     """A square of one finger length, below the valley of the middle and ring fingers (5.5)."""
     side = finger_length(fingers_of(hand))
     return Region(hand.valleys[2] - UP * (_PALM_GAP + 0.5) * side, UP, side, side)
+
+
+def _parted(ours: Limb) -> Mask:
+    """Thenar's mask with a cut from each valley, since its outline goes around fingers that touch."""
+    mask = ours.mask.astype(np.uint8)
+    for valley, left, right in zip(ours.valleys[1:], ours.tips[1:-1], ours.tips[2:], strict=True):
+        beyond = valley + SIDE * unit(unit(left - valley) + unit(right - valley))
+        cv2.line(mask, valley.astype(int).tolist(), beyond.astype(int).tolist(), (0,), _CUT_WIDTH)
+    return mask > 0
 
 
 def _of_skin(colours: Floats) -> Floats:

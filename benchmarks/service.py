@@ -62,7 +62,7 @@ def enrol(gallery: Gallery, folder: Path) -> list[Probe]:
 def serving(location: Path, key_file: Path) -> Iterator[tuple[psutil.Process, int]]:
     """Failures are counted as usual but never lock: a locked subject has no score to compare."""
     command = [Path(sys.executable).with_name("thenar"), "serve", "--gallery", location, "--port", "0"]
-    command += ["--lock-after", "1000000"]
+    command += ["--lock-after", "1000000", "--allow-replays"]  # The same few images are sent throughout.
     environment = os.environ | {"THENAR_KEY_FILE": str(key_file), "THENAR_WEBHOOK": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:

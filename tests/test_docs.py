@@ -147,7 +147,7 @@ class Reader:
         match words:
             case ["thenar", "serve", *rest]:
                 self.serve([self.local(word) for word in rest])
-            case ["thenar", "capture", *_]:
+            case ["thenar", "capture" | "door", *_]:
                 pass  # Needs a device.
             case ["thenar", "keys", "revoke", "ID"]:
                 self.thenar(

@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import functools
 import os
 import time
@@ -8,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from thenar import synthetic
+from thenar.access.limits import Limits
 from thenar.errors import ThenarError
 from thenar.gallery import Gallery
 from thenar.upkeep import archive
@@ -45,9 +47,14 @@ def location(request, tmp_path):
 
 @pytest.fixture
 def opened():
-    """Opens galleries, and closes them after the test."""
+    """Opens galleries, and closes them after the test. They take the same image twice, as these tests show it."""
+
+    def opened(*args, limits=None, **options):
+        limits = dataclasses.replace(limits or Limits(), refuse_replays=False)
+        return stack.enter_context(Gallery(*args, limits=limits, **options))
+
     with contextlib.ExitStack() as stack:
-        yield lambda *args, **options: stack.enter_context(Gallery(*args, **options))
+        yield opened
 
 
 @pytest.fixture

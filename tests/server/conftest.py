@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import functools
 import http.server
 import socket
@@ -8,6 +9,7 @@ import httpx
 import pytest
 
 from thenar import synthetic
+from thenar.access.limits import Limits
 from thenar.gallery import Gallery
 from thenar.server.app import create_server
 from thenar.server.service import Service
@@ -63,7 +65,9 @@ def start(tmp_path):
     """Start a service, by default on this test's SQLite gallery. Each start is a replica of the others."""
     with contextlib.ExitStack() as stack:
 
-        def start(location=tmp_path / "club.db", lockout=None, **settings):
+        def start(location=tmp_path / "club.db", lockout=None, refuse_replays=False, **settings):
+            # Most tests show the same few images again and again.
+            lockout = dataclasses.replace(lockout or Limits(), refuse_replays=refuse_replays)
             gallery = stack.enter_context(Gallery(location, key_file=tmp_path / "club.key", limits=lockout))
             return Site(stack, gallery, **settings)
 

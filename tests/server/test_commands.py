@@ -58,6 +58,7 @@ def test_a_first_start_prints_a_key_once_and_a_second_speaks_tls(tmp_path, hand)
     with serving("--tls-cert", pem) as printed:
         assert printed.startswith("Serving on https://127.0.0.1:")
         with httpx.Client(verify=ssl.create_default_context(cafile=pem), timeout=300) as client:
+            form["files"] = {"image": hand(1, 1)}
             reply = client.post(f"{printed.split()[-1]}/v1/verify", headers=headers, **form)
         assert reply.json()["accepted"]
 

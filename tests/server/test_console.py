@@ -238,6 +238,8 @@ def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand
     page.get_by_role("button", name="Start door mode").click()
     expect(page.locator(".verdict")).to_have_text("Welcomemember-1")
     expect(page.locator(".verdict")).to_have_text("Take your hand away")
+    page.reload()
+    expect(page.locator(".verdict")).to_have_text("Take your hand away")
     for _ in range(2):
         page.wait_for_event("response")
     assert (decisions(site), len(relay.calls)) == (["accepted"], 1)
@@ -247,7 +249,7 @@ def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand
 
 def test_the_door_ignores_an_empty_view_and_serves_a_queue(site, sign_in, film, hand):
     empty = np.zeros_like(pixels(hand(1)))
-    film(*2 * [empty], *3 * [pixels(hand(2))], *2 * [empty], *3 * [pixels(hand(1, 1))])
+    film(*2 * [empty], *4 * [pixels(hand(2))], *5 * [pixels(hand(1, 1))])
     page = sign_in(site, site.keys["terminal"], "door")
     page.get_by_role("button", name="Start door mode").click()
     for words in ("Show your hand", "Not recognised", "Welcome"):

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from thenar.errors import GalleryError
 
-Reason: TypeAlias = Literal["no_match", "locked", "expired", "not_allowed"]
+Reason: TypeAlias = Literal["no_match", "locked", "expired", "not_allowed", "replay", "not_live"]
 
 
 @dataclass(frozen=True)

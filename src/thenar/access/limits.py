@@ -22,6 +22,8 @@ class Limits:
     slow_after: float = 300
     """Failures not yet forgiven, more than a queue of people can cause. Beyond them a terminal is `Slowed`."""
     slow_seconds: int = 5
+    refuse_replays: bool = True
+    """Switch it off only to try a terminal, or load it, with the same files again and again."""
 
     def __post_init__(self) -> None:
         if not (self.failures >= 1 and self.fade_seconds > 0 and self.tries_per_hour >= 10):

@@ -1,12 +1,14 @@
-"""The one way to a decision: screen, match, rules, record."""
+"""The one way to a decision: screen, match, look for a fake, rules, record."""
 
 import contextlib
+from dataclasses import replace
 
-from thenar.access import matching, recording, rules, screening
-from thenar.access.answers import Decision
+from thenar.access import cameras, liveness, matching, recording, rules, screening
+from thenar.access.answers import Decision, Reason
 from thenar.access.deadlines import Deadline
 from thenar.access.limits import Limits
 from thenar.access.matching import Match
+from thenar.access.replays import Replays, Showing
 from thenar.access.requests import Request
 from thenar.access.screening import Probes
 from thenar.comparing import comparison
@@ -15,7 +17,9 @@ from thenar.members import cache
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods
 from thenar.methods.base import Method
+from thenar.scoring.decision import threshold
 from thenar.storage.store import Store, logger
+from thenar.storage.transaction import Transaction
 
 
 class Pipeline:
@@ -23,6 +27,7 @@ class Pipeline:
 
     def __init__(self, store: Store, methods: Methods, indexes: Indexes, limits: Limits) -> None:
         self._store, self._methods, self._indexes, self._limits = store, methods, indexes, limits
+        self._replays = Replays(store)
 
     def decide(self, request: Request) -> Decision:
         with self._store.reading() as transaction:
@@ -30,17 +35,26 @@ class Pipeline:
         if request.deadline:
             request.deadline.check()
         # A large scan takes its time on any day, and the person who gave it expects that.
-        with request.deadline.paused() if request.deadline else contextlib.nullcontext():
+        unhurried = request.deadline.paused if request.deadline else contextlib.nullcontext
+        with unhurried():
             probes = screening.screen(method, request)
         match = cache.retrying(self._store, lambda: self._match(request, method, probes))
+        with unhurried():
+            still, showing = self._examine(request, probes, match)
 
         deadline, trait = request.deadline or Deadline(), method.trait if method else None
         with self._store.recording(deadline.seconds_left) as transaction:
             deadline.check()
             verdict = rules.judge(transaction, request, trait, match, self._limits)
+            lingers = False
             if earlier := recording.earlier_answer(transaction, request, probes.digests):
                 verdict = recording.repeated(earlier, verdict)
-            else:
+            elif not (lingers := not still and cameras.lingers(transaction, request, verdict)):
+                if verdict.reason not in ("no_match", "locked"):
+                    if fake := _fake(transaction, still, showing):
+                        verdict = replace(verdict, reason=fake, detail=None)
+                    elif showing and verdict.reason is None:
+                        showing.remember(transaction)
                 rules.count(transaction, request, verdict, self._limits)
                 recording.record(transaction, request, trait, probes.digests, verdict)
             decision = Decision(
@@ -55,7 +69,7 @@ class Pipeline:
                 card=verdict.card if verdict.reason is None else None,
                 detail=verdict.detail,
                 retry_after=verdict.locked_seconds or None,
-                replayed=earlier is not None,
+                replayed=earlier is not None or lingers,
                 door_failed=earlier is not None and recording.door_failed(transaction, request),
                 fault=verdict.fault,
             )
@@ -73,5 +87,32 @@ class Pipeline:
             return Match()
         if request.claim:
             return matching.with_claim(self._store, method, probes.templates, request.claim)
-        (probe,) = probes.templates
-        return matching.among_all(self._store, self._indexes, method, probe, request.top, request.far)
+        matches = [
+            matching.among_all(self._store, self._indexes, method, probe, request.top, request.far)
+            for probe in probes.templates
+        ]
+        best = max(matches, key=lambda match: match.score)
+        return replace(best, comparisons=sum(match.comparisons for match in matches))
+
+    def _examine(self, request: Request, probes: Probes, match: Match) -> tuple[bool, Showing | None]:
+        """Whether a hand that had to move did not, and the images as a replay would be known by.
+
+        Only a likely match is examined, so that a flood of strangers stays cheap.
+        """
+        if match.subject is None or match.sample is None or match.score < threshold(request.far):
+            return False, None
+        still = False
+        if probes.analyses[0].method.trait == liveness.TRAIT:
+            if request.followers is None:
+                still = cameras.is_camera(self._store, request.caller)
+            else:
+                still = not liveness.is_live([each.sample for each in probes.analyses], request.followers)
+        if still or request.caller.trusted or not self._limits.refuse_replays:
+            return still, None
+        return False, self._replays.examine(probes.analyses, match.subject, match.sample)
+
+
+def _fake(transaction: Transaction, still: bool, showing: Showing | None) -> Reason | None:
+    if still:
+        return "not_live"
+    return "replay" if showing and showing.is_replay(transaction) else None

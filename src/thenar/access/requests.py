@@ -14,6 +14,7 @@ from thenar.scoring import decision
 from thenar.storage import names
 
 MAX_ATTEMPTS = 20
+MAX_FILMED = 2
 MAX_CANDIDATES = 1000
 
 
@@ -33,12 +34,16 @@ class Request:
     """When the hand was shown, in seconds since 1970."""
     deadline: Deadline | None = None
     """For a warm gallery. A cold one may have to compile and load, so by default it starts after matching."""
+    followers: Sequence[ImageLike] | None = None
+    """At a camera door, the frame that followed each attempt. The hand must then be seen to move."""
+    lingering: str | None = None
+    """Who has just been decided on at this camera, and may still be in view."""
 
     def __post_init__(self) -> None:
         decision.threshold(self.far)
         if self.claim is not None:
             object.__setattr__(self, "claim", names.clean(self.claim))
-        most = 1 if self.claim is None else MAX_ATTEMPTS
+        most = MAX_FILMED if self.followers is not None else 1 if self.claim is None else MAX_ATTEMPTS
         if not 0 < len(self.attempts) <= most:
             raise UsageError("bad_attempts", f"To {self.action}, give from 1 to {most} images.")
         if not 0 < self.top <= MAX_CANDIDATES:

@@ -86,6 +86,8 @@ def count(transaction: Transaction, request: Request, verdict: Verdict, limits: 
         budgets.count_failure(transaction, request.caller.id, limits)
         if request.claim:
             locks.count_failure(transaction, request.claim, request.caller.id, limits)
+    elif verdict.reason in ("replay", "not_live") and request.caller.id:
+        budgets.count_failure(transaction, request.caller.id, limits)
 
 
 def _threshold(

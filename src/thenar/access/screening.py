@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from typing import cast
 
 from thenar import images
 from thenar.access.requests import Request
@@ -17,8 +18,12 @@ from thenar.storage.transaction import Transaction
 class Probes:
     """The usable attempts. `digests` are of all that could be read, if the request may be repeated."""
 
-    templates: list[Template]
+    analyses: list[Analysis]
     digests: list[str]
+
+    @property
+    def templates(self) -> list[Template]:
+        return [analysis.template for analysis in self.analyses]
 
 
 def method_for(transaction: Transaction, methods: Methods, request: Request) -> Method | None:
@@ -51,10 +56,14 @@ def screen(method: Method | None, request: Request) -> Probes:
             sample = attempt.sample if isinstance(attempt, Analysis) else images.load(attempt, request.dpi)
             if request.idempotency_key is not None:
                 probes.digests.append(packing.digest(sample, request.idempotency_key))
-            if isinstance(attempt, Analysis) and attempt.method is method:
-                probes.templates.append(attempt.template)
-            elif method is not None:
-                probes.templates.append(method.extract(sample))
+            if method is None:
+                continue
+            analysed = isinstance(attempt, Analysis) and attempt.method is method
+            analysis = cast(Analysis, attempt) if analysed else method.analyse(sample)
+            if isinstance(analysis.outcome, UnusableImage):
+                refusals.append(copy.copy(analysis.outcome))
+            else:
+                probes.analyses.append(analysis)
         except UnusableImage as refusal:
             refusals.append(copy.copy(refusal))  # The traceback would keep the pixels alive.
     if len(refusals) == len(request.attempts):

@@ -54,6 +54,10 @@ def serve(
         float,
         typer.Option(min=0.1, metavar="SECONDS", help="A later decision is an error, and opens nothing."),
     ] = DECISION_SECONDS,
+    allow_replays: Annotated[
+        bool,
+        typer.Option("--allow-replays", help="Accept the same file again. Only for trials and load tests."),
+    ] = False,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest request.")] = 64,
     max_requests: Annotated[int, typer.Option(min=1, help="Requests at once; more get 503.")] = 128,
     webhook: Annotated[
@@ -82,7 +86,12 @@ def serve(
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     threshold(far)
     door = Webhook(webhook, os.environ.get("THENAR_WEBHOOK_SECRET", "")) if webhook else None
-    limits = Limits(failures=lock_after, lock_seconds=lock_seconds, tries_per_hour=tries_per_hour)
+    limits = Limits(
+        failures=lock_after,
+        lock_seconds=lock_seconds,
+        tries_per_hour=tries_per_hour,
+        refuse_replays=not allow_replays,
+    )
     capacity = Capacity(upload_bytes=max_upload * MEGABYTE, requests=max_requests)
     with (
         executor(scheduler) as pool,

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from thenar.access import locks, log
 from thenar.access.api_keys import ApiKeys
+from thenar.access.cameras import Cameras
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.access.doors import Doors
 from thenar.access.log import Event, Filter
@@ -41,6 +42,7 @@ class Records:
         self.location = self._store.database.location
         self.keys = ApiKeys(self._store)
         self.doors = Doors(self._store)
+        self.cameras = Cameras(self._store)
 
     @property
     def key_file(self) -> Path:

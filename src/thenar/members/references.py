@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from thenar.errors import Damaged, GalleryError
-from thenar.storage.schema import removals, samples, staged, templates
+from thenar.storage.schema import removals, samples, sketches, staged, templates
 from thenar.storage.transaction import Row, Transaction
 
 OWNED = ~sa.exists().where(staged.c.id == samples.c.id)
@@ -51,6 +51,8 @@ def drop_templates(transaction: Transaction, chosen: sa.ColumnElement[bool]) -> 
     """Also leaves word for other processes' indexes. The caller has counted the change."""
     gone = sa.select(templates.c.id, sa.literal(transaction.changes, sa.BigInteger)).where(chosen)
     transaction.connection.execute(removals.insert().from_select(["id", "change"], gone))
+    matched = sketches.c.sample.in_(sa.select(templates.c.id).where(chosen))
+    transaction.connection.execute(sketches.delete().where(matched))
     transaction.connection.execute(templates.delete().where(chosen))
 
 

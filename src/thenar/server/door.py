@@ -1,6 +1,8 @@
 """The routes that any key may call. A terminal's key may be stolen with it, so they give little away."""
 
 import logging
+import time
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request
@@ -8,11 +10,28 @@ from fastapi import APIRouter, Header, Request
 from thenar import images
 from thenar.access import answers, requests
 from thenar.access.deadlines import Deadline
+from thenar.door import camera, local
+from thenar.door.loop import Loop
+from thenar.door.running import REPORT_SECONDS
+from thenar.door.visits import Answer
 from thenar.errors import GalleryError
 from thenar.gallery import Decision
+from thenar.images import ImageLike
 from thenar.server import forms, preview
 from thenar.server.gate import Call, TerminalRoute, ThisCall
-from thenar.server.messages import PROBLEMS, Decided, IdentifyForm, Me, Preview, PreviewForm, VerifyForm
+from thenar.server.messages import (
+    PROBLEMS,
+    Decided,
+    Heartbeat,
+    IdentifyForm,
+    Me,
+    Preview,
+    PreviewForm,
+    VerifyForm,
+    VisitForm,
+    Watched,
+    WatchForm,
+)
 from thenar.server.refusals import GALLERY_RETRY_SECONDS, Refusal
 
 router = APIRouter(prefix="/v1", tags=["terminal"], route_class=TerminalRoute, responses=PROBLEMS)
@@ -44,6 +63,47 @@ async def identify(call: ThisCall, request: Request, idempotency_key: Idempotenc
     """Who the image shows, if anyone."""
     form = await forms.read(request, IdentifyForm)
     return await _decide(call, form, idempotency_key)
+
+
+@router.post("/visit", response_model_exclude_unset=True, openapi_extra=forms.described(VisitForm))
+async def visit(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
+    """Who a few frames from a camera door show. An open hand must move between them."""
+    form = await forms.read(request, VisitForm)
+    if len(form.image) % 2:
+        raise Refusal(
+            400, "bad_request", "Send each frame with the one that followed it: two or four images."
+        )
+    return await _decide_visit(call, form, form.image, form.image, idempotency_key)
+
+
+@router.post("/watch", response_model_exclude_unset=True, openapi_extra=forms.described(WatchForm))
+async def watch(call: ThisCall, request: Request) -> Watched:
+    """The next frame of a camera door whose loop runs here. Send one as soon as the last is answered."""
+    form, service = await forms.read(request, WatchForm), call.service
+    async with service.screens.taken(call.key.id, form.screen) as screen:
+        now = time.monotonic()
+        stale = screen.reported is None or now - screen.reported > REPORT_SECONDS
+        if screen.loop is None or stale or form.trait not in (None, screen.loop.trait):
+            trait, screen.reported = await _report(call, form.trait), now
+            if screen.loop is None or screen.loop.trait != trait:
+                screen.loop = Loop(trait)
+        loop = screen.loop
+        film = await service.match(
+            form.image, lambda: loop.see(camera.sample_of(images.load(form.image[0]).pixels), now)
+        )
+        if film:
+            asked = VisitForm.model_construct(image=[], trait=loop.trait, lingering=film.lingering)
+            told = await _decide_visit(call, asked, film.attempts + film.followers, [], film.key)
+            loop.hear(film, Answer(told.accepted, told.reason, told.subject, replayed=told.replayed))
+            screen.decided = told
+        decision = screen.decided if loop.answer else None
+        return Watched(prompt=loop.prompt.code, message=loop.prompt.message, decision=decision)
+
+
+@router.post("/heartbeat")
+async def heartbeat(call: ThisCall, asked: Heartbeat) -> Heartbeat:
+    """Say that this is a camera door and that it works, and learn its trait. Its open hands must move from now on."""
+    return Heartbeat(trait=await _report(call, asked.trait))
 
 
 @router.post("/preview", openapi_extra=forms.described(PreviewForm))
@@ -101,6 +161,32 @@ async def _decide(call: Call, form: VerifyForm | IdentifyForm, idempotency_key: 
     return await _answer(
         call, request, await service.match(form.image, lambda: service.gallery.decide(request))
     )
+
+
+async def _decide_visit(
+    call: Call, form: VisitForm, frames: Sequence[ImageLike], files: Sequence[bytes], key: str | None
+) -> Decided:
+    """`files` are those of the frames that are yet to be decoded."""
+    service, half = call.service, len(frames) // 2
+    request = requests.Request(
+        call.caller,
+        frames[:half],
+        trait=form.trait,
+        far=_far(call, form.far),
+        dpi=form.dpi,
+        top=1,
+        idempotency_key=key,
+        shown=call.began,
+        deadline=Deadline(service.decision_seconds),
+        followers=frames[half:],
+        lingering=form.lingering,
+    )
+    return await _answer(call, request, await service.match(files, lambda: service.gallery.decide(request)))
+
+
+async def _report(call: Call, trait: str | None) -> str:
+    gallery = call.service.gallery
+    return await call.service.change(lambda: local.report(gallery, call.caller, trait))
 
 
 def _far(call: Call, asked: float | None) -> float:

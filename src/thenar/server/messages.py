@@ -60,6 +60,23 @@ class IdentifyForm(_Question):
     top: int = Field(5, ge=1, le=100, description="How many candidates an operator gets.")
 
 
+class VisitForm(_Question):
+    image: Annotated[list[StrictBytes], Field(min_length=2, max_length=4)] = Field(
+        description="One or two frames to match, and then the frame that followed each."
+    )
+    lingering: Name | None = Field(None, description="Who was just let in here, and may still be in view.")
+
+
+class WatchForm(_Asked):
+    image: OneImage
+    screen: str = Field(min_length=1, max_length=64, description="Tells a key's screens apart.")
+    trait: Trait | None = None
+
+
+class Heartbeat(_Asked):
+    trait: Trait | None = None
+
+
 class PreviewForm(_Shown):
     image: OneImage
     enrolling: bool = Field(False, description="Judge by the stricter standard of enrolment.")
@@ -172,6 +189,14 @@ class Decided(BaseModel):
     extrapolated: bool | None = None
     score: float | None = None
     candidates: list[Candidate] | None = None
+
+
+class Watched(BaseModel):
+    prompt: str = Field(description="A stable code.")
+    message: str
+    decision: Decided | None = Field(
+        description="That of the visit under way, with every frame until it ends."
+    )
 
 
 class Preview(BaseModel):

@@ -1,8 +1,10 @@
 """What Prometheus reads. No label holds a subject's name, or anything that a terminal chose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+
+from thenar.access.cameras import Camera
 
 _BUCKET_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
@@ -26,6 +28,11 @@ class Metrics:
         self.webhooks = Counter(
             "thenar_webhooks", "Calls to the door.", ["outcome", "door"], registry=registry
         )
+        self._seen = Gauge(
+            "thenar_camera_last_seen_seconds", "Since 1970.", ["camera", "door"], registry=registry
+        )
 
-    def text(self) -> bytes:
+    def text(self, cameras: Iterable[Camera] = ()) -> bytes:
+        for camera in cameras:
+            self._seen.labels(camera.name, camera.door or "").set(camera.seen.timestamp())
         return generate_latest(self._registry)

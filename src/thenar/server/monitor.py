@@ -12,4 +12,5 @@ router = APIRouter(tags=["monitor"], route_class=MonitorRoute, responses=PROBLEM
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(call: ThisCall) -> PlainTextResponse:
     """This process's figures, for Prometheus."""
-    return PlainTextResponse(call.service.metrics.text(), media_type="text/plain; version=0.0.4")
+    cameras = await call.service.read(call.service.gallery.cameras.list)
+    return PlainTextResponse(call.service.metrics.text(cameras), media_type="text/plain; version=0.0.4")

@@ -16,6 +16,7 @@ from thenar.scoring.decision import DEFAULT_FAR, threshold
 from thenar.server.limits import Admission, Capacity, Decoding
 from thenar.server.metrics import Metrics
 from thenar.server.refusals import overloaded, unavailable
+from thenar.server.screens import Screens
 from thenar.server.webhook import Webhook
 
 Result = TypeVar("Result")
@@ -44,6 +45,7 @@ class Service:
         self.capacity = capacity or Capacity()
         self.webhook = webhook
         self.decision_seconds = decision_seconds
+        self.screens = Screens()
         self.admission = Admission(self.capacity)
         self._decoding = Decoding(self.capacity)
         self.metrics = Metrics(lambda: self.admission.requests)

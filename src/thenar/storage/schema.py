@@ -10,7 +10,7 @@ from datetime import date
 from sqlalchemy import BigInteger, Column, Dialect, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 from sqlalchemy.types import TypeDecorator
 
-REVISIONS = ("0001", "0002", "0003", "0004")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 VERSION_TABLE = "thenar_version"
 
 # SQLite numbers rows only in a column declared INTEGER, which holds 64 bits there.
@@ -240,6 +240,29 @@ budgets = Table(
     Column("caller", Text, primary_key=True),
     Column("failures", Amount, nullable=False),  # What was left of them at that time.
     Column("time", Moment, nullable=False),
+)
+
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("sample", BigInteger, nullable=False),  # The reference that was matched. Both go together.
+    Column("time", Moment, nullable=False),
+    _spacer(),
+    Column("sealed", LargeBinary, nullable=False),  # What a copy of an accepted image is known by.
+    Index("sketches_by_sample", "sample"),
+    Index("sketches_by_time", "time"),
+    sqlite_autoincrement=True,
+    info={"care": Care(bound=("sample",))},
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("actor", Text, nullable=False),
+    Column("door", Text),
+    Column("seen", Moment, nullable=False),
 )
 
 # Written to learn whether a decision could be.

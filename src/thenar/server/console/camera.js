@@ -7,7 +7,6 @@ const CAUSES = {
   NotFoundError: "No camera was found.",
   NotReadableError: "The camera is in use by another program.",
 };
-const GLANCE_SIDE = 32;
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -16,7 +15,6 @@ export class Camera {
   #device;
   #mirrors;
   #opening;
-  #glance = new OffscreenCanvas(GLANCE_SIDE, GLANCE_SIDE).getContext("2d", { willReadFrequently: true });
 
   /** Shows itself in `video`, puts its settings in `options`, and stops when `leaving` is signalled. */
   constructor(video, options, leaving) {
@@ -60,20 +58,16 @@ export class Camera {
     this.#video.srcObject = null;
   }
 
-  /** The present frame, the right way round. */
-  frame(type = "image/png") {
-    const canvas = element("canvas", { width: this.#video.videoWidth, height: this.#video.videoHeight });
+  /** The present frame, the right way round, and with no side longer than `longest`. */
+  frame(type = "image/png", longest = Infinity) {
+    const { videoWidth, videoHeight } = this.#video;
+    const scale = Math.min(1, longest / Math.max(videoWidth, videoHeight));
+    const canvas = element("canvas", { width: Math.round(scale * videoWidth), height: Math.round(scale * videoHeight) });
     const context = canvas.getContext("2d", { alpha: false });
     if (this.#mirrors.checked) context.setTransform(-1, 0, 0, 1, canvas.width, 0);
-    context.drawImage(this.#video, 0, 0);
+    context.imageSmoothingQuality = "high";
+    context.drawImage(this.#video, 0, 0, canvas.width, canvas.height);
     return new Promise((resolve) => canvas.toBlob(resolve, type, 0.95));
-  }
-
-  /** A tiny copy of the frame: enough to see movement, with the sensor's noise averaged out. */
-  glance() {
-    this.#glance.imageSmoothingQuality = "high";
-    this.#glance.drawImage(this.#video, 0, 0, GLANCE_SIDE, GLANCE_SIDE);
-    return this.#glance.getImageData(0, 0, GLANCE_SIDE, GLANCE_SIDE).data.filter((_, index) => index % 4 === 1);
   }
 
   #orient() {

@@ -1,0 +1,168 @@
+"""Tell a copy of an image from a second image of the same hand, without keeping the image.
+
+A sketch holds the contrast and the shade at a few hundred scattered points, far too few to draw a crease or a ridge.
+A copy can be turned and scaled until it has the same values at those points. A second placement cannot, because skin
+stretches, the light falls otherwise, and the sensor's noise is new.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thenar.anatomy.body import Region
+from thenar.anatomy.regions import patch_of
+from thenar.images import Floats, Sample
+
+
+@dataclass(frozen=True)
+class Grain:
+    """How closely one trait is looked at."""
+
+    side: int = 128
+    """The most pixels across the region at the finest level."""
+    same: float = 0.995
+    """The correlation there from which an image is a copy, whatever its shades."""
+
+
+GRAINS = {"vein-crop": Grain(160), "hand": Grain(160), "foot": Grain(384, 0.97), "finger": Grain(256, 0.93)}
+COARSE_SIDE, LEAST_FINE_SIDE = 24, 48  # pixels
+POINTS = (96, 128, 400)
+"""At the coarse, middle and fine level."""
+REACH = 0.42
+"""Of the points from the middle, as a share of the region's side. Turning the image keeps them inside it."""
+BAND = (0.9, 2.0)  # pixels; the blurs whose difference is the contrast
+WORTH_FOLLOWING = 0.45
+"""The correlation below which a level ends the comparison."""
+MOST_FOLLOWED = 3
+"""Of the sketches, those that fit best at the coarse level."""
+STEPS = 4
+
+SHADE_POINTS, SHADE_SIDE, SHADE_BLUR = 200, 128, 3.0
+SHADE_ERROR = (0.22, 0.6)
+"""Grey levels by which a copy's shades may differ, and how many more if all its fine contrast were lost.
+
+Compression spoils the fine contrast long before the shades. A second placement changes the shades first.
+"""
+SHADE_SHARE = 0.08
+"""Nor may they differ by more than this share of their spread, which matters in a dark image."""
+
+_SKETCH = np.dtype([("side", "<u2"), ("contrast", "i1", sum(POINTS)), ("shades", "<u2", SHADE_POINTS)])
+_POSES = np.outer(1.07 ** np.arange(-8, 6), np.exp(2j * np.pi * np.arange(60) / 60)).ravel()
+"""Every scale and turn that a search starts from. Points and poses are complex numbers, x + iy."""
+
+
+class View:
+    """The square of a sample that is sketched."""
+
+    def __init__(self, sample: Sample, region: Region, trait: str) -> None:
+        self._sample, self._grain = sample, GRAINS.get(trait, Grain())
+        self._centre = complex(*region.centre)
+        self._across = 1j * complex(*region.up) * min(region.width, region.height)
+
+    @functools.cached_property
+    def sketch(self) -> bytes:
+        side = round(min(max(abs(self._across), LEAST_FINE_SIDE), self._grain.side))
+        contrast = [
+            _at(self._band(self._centre, self._across, level), _spiral(count))
+            for level, count in zip(_sides(side), POINTS, strict=True)
+        ]
+        shades = self._shades(self._centre, self._across)
+        return np.array((side, np.rint(127 * np.concatenate(contrast)), 256 * shades), _SKETCH).tobytes()
+
+    def copies_any(self, sketches: Sequence[bytes]) -> bool:
+        if not sketches:
+            return False
+        fits = self._in_every_pose @ np.transpose([_levels(sketch)[0] for sketch in sketches])
+        nearest = np.argsort(-fits.max(axis=0))[:MOST_FOLLOWED]
+        return any(self._copies(sketches[each], _POSES[fits[:, each].argmax()]) for each in nearest)
+
+    def lies_on(self, sketch: bytes) -> float:
+        """The correlation at the finest level with nothing moved. Dark and light may have changed places."""
+        return abs(float(_levels(self.sketch)[-1] @ _levels(sketch)[-1]))
+
+    @functools.cached_property
+    def _in_every_pose(self) -> Floats:
+        band = self._band(self._centre, self._across, COARSE_SIDE)
+        return _standard(_at(band, np.outer(_POSES, _spiral(POINTS[0]))))
+
+    def _copies(self, sketch: bytes, pose: complex) -> bool:
+        """From coarse to fine, cut the image where the last level says that the sketch lies."""
+        (kept,) = np.frombuffer(sketch, _SKETCH)
+        centre, across, fit = self._centre, self._across * pose, 0.0
+        for side, level in zip(_sides(int(kept["side"])), _levels(sketch), strict=True):
+            shift, pose, fit = _aligned(self._band(centre, across, side), level)
+            centre, across = centre + across * shift, across * pose
+            if fit < WORTH_FOLLOWING or not 0.5 < abs(pose) < 2:
+                return False
+        if fit >= self._grain.same:
+            return True
+        shades, known = self._shades(centre, across), _standard(kept["shades"].astype(np.float32))
+        tones = np.vander(known, 3)  # A copy may be brighter, or have another gamma.
+        error = np.std(shades - tones @ np.linalg.lstsq(tones, shades)[0])
+        allowed = SHADE_ERROR[0] + SHADE_ERROR[1] * math.sqrt(1 - fit**2)
+        return bool(error < min(allowed, SHADE_SHARE * float(shades.std())))
+
+    def _shades(self, centre: complex, across: complex) -> Floats:
+        blurred = cv2.GaussianBlur(self._patch(centre, across, SHADE_SIDE), (0, 0), SHADE_BLUR)
+        return 255 * _at(np.asarray(blurred, np.float32), _spiral(SHADE_POINTS))
+
+    def _band(self, centre: complex, across: complex, side: int) -> Floats:
+        """Contrast from -1 to 1. It saturates, so that an outline or a glint counts no more than skin."""
+        patch = self._patch(centre, across, side)
+        band = np.subtract(*(cv2.GaussianBlur(patch, (0, 0), blur) for blur in BAND))
+        usual = np.abs(_at(band, _spiral(POINTS[-1]))).mean()
+        return np.asarray(np.tanh(band / (2 * usual + 1e-6)), np.float32)
+
+    def _patch(self, centre: complex, across: complex, side: int) -> Floats:
+        up, size = -1j * across / abs(across), abs(across)
+        region = Region(np.array([centre.real, centre.imag]), np.array([up.real, up.imag]), size, size)
+        return patch_of(self._sample, region, (side, side))
+
+
+def _sides(finest: int) -> tuple[int, int, int]:
+    return COARSE_SIDE, round(math.sqrt(COARSE_SIDE * finest)), finest
+
+
+def _aligned(band: Floats, kept: Floats) -> tuple[complex, complex, float]:
+    """The shift and pose at which the band is most like the kept values, by Gauss-Newton, and how like."""
+    points, shift, pose = _spiral(len(kept)), 0j, 1 + 0j
+    half = 0.5 / len(band)
+    around = np.array([0, half, -half, 1j * half, -1j * half])[:, None]
+    for _ in range(STEPS):
+        values, right, left, below, above = _at(band, shift + pose * points + around)
+        slope = (right - left + 1j * (below - above)) * len(band)
+        turning = slope * points.conj()
+        terms = np.column_stack(
+            [slope.real, slope.imag, turning.real, turning.imag, -kept, np.ones(len(kept))]
+        )
+        step = np.linalg.lstsq(terms, -values)[0]
+        shift, pose = shift + complex(*step[:2]), pose + complex(*step[2:4])
+    return shift, pose, float(_standard(_at(band, shift + pose * points)) @ kept)
+
+
+@functools.cache
+def _spiral(count: int) -> np.ndarray:
+    """Points spread evenly over a disc, as a sunflower's seeds are."""
+    order = np.arange(count) + 0.5
+    return np.asarray(REACH * np.sqrt(order / count) * np.exp(1j * order * np.pi * (3 - math.sqrt(5))))
+
+
+def _at(band: Floats, points: np.ndarray) -> Floats:
+    places = np.atleast_2d(points * len(band) + (1 + 1j) * (len(band) - 1) / 2)
+    x, y = places.real.astype(np.float32), places.imag.astype(np.float32)
+    return np.asarray(cv2.remap(band, x, y, cv2.INTER_LINEAR), np.float32).reshape(points.shape)
+
+
+def _levels(sketch: bytes) -> list[Floats]:
+    values = np.frombuffer(sketch, _SKETCH)["contrast"][0].astype(np.float32)
+    return [_standard(level) for level in np.split(values, np.cumsum(POINTS[:-1]))]
+
+
+def _standard(values: Floats) -> Floats:
+    """So that a dot product is a correlation."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-9), np.float32)

@@ -1,0 +1,1 @@
+"""A door at a camera: from frames to visits, and from decisions to locks."""

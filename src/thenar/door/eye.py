@@ -1,0 +1,108 @@
+"""What is in a frame, at as little cost as will do. An empty doorway is what a door sees most."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thenar.access import liveness
+from thenar.access.tracking import Glimpse
+from thenar.anatomy.body import Region
+from thenar.anatomy.finder.network import Pyramid, look_at
+from thenar.anatomy.finder.search import SETTINGS, UP
+from thenar.anatomy.hands import find_hand
+from thenar.comparing import registry
+from thenar.door import visits
+from thenar.door.visits import Prompt
+from thenar.errors import UnusableImage
+from thenar.images import Floats, Sample
+from thenar.methods.base import Analysis, Method
+
+GLANCE_SECONDS = 0.2
+"""Between quick looks at an empty view."""
+SEARCH_SECONDS = 1.5
+"""Between thorough ones, which also find a small or doubtful hand."""
+FOLLOW_SECONDS = 0.5
+"""For so long after a hand was seen, every frame is searched."""
+THUMBNAIL = (32, 24)
+CHANGED_LEVEL = 0.05  # of white
+STILL_SHARE = 0.04
+"""Of a thumbnail's cells: with fewer changed, nothing has moved."""
+
+_NOBODY = {"no_hand", "no_foot", "no_ridges", "featureless", "noise", "not_skin", "too_dark", "wrong_trait"}
+_ADVICE = {"too_small": visits.CLOSER, "too_blurred": visits.HOLD}
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """A usable frame."""
+
+    method: Method
+    sample: Sample
+    time: float
+    quality: int
+    glimpse: Glimpse | None
+    """Of an open hand."""
+
+    @functools.cached_property
+    def analysis(self) -> Analysis:
+        return self.method.analyse(self.sample)
+
+
+class Eye:
+    def __init__(self, trait: str) -> None:
+        self.method = registry.get_method(trait)
+        self._seen = self._glanced = self._searched = -math.inf
+        self._last: Floats | None = None
+        self._advice: Prompt | None = None
+
+    def see(self, sample: Sample, time: float) -> Sight | Prompt | None:
+        """A usable frame, or what the person should change, or None if nobody is there."""
+        following = time - self._seen < FOLLOW_SECONDS
+        if not following:
+            if time - self._glanced < GLANCE_SECONDS:
+                return self._advice
+            self._glanced = time
+            if time - self._searched < SEARCH_SECONDS and not self._worth_a_search(sample):
+                return self._advice
+        self._searched = time
+        try:
+            seen = self._open_hand(sample, time) if self.follows_fingers else self._other(sample, time)
+        except UnusableImage as refusal:
+            advice = _ADVICE.get(refusal.code, Prompt(refusal.code, refusal.message))
+            self._advice = None if refusal.code in _NOBODY else advice
+            return self._advice
+        self._seen, self._advice = time, None
+        return seen
+
+    @property
+    def follows_fingers(self) -> bool:
+        return self.method.trait == liveness.TRAIT
+
+    def _worth_a_search(self, sample: Sample) -> bool:
+        if not self.follows_fingers:
+            return self._moved(sample)
+        height, width = sample.pixels.shape[:2]
+        whole = Region(np.array([width - 1, height - 1]) / 2, UP, max(height, width), max(height, width))
+        return bool(look_at(Pyramid(sample), whole).places(SETTINGS.worth_a_look))
+
+    def _open_hand(self, sample: Sample, time: float) -> Sight | Prompt:
+        body = find_hand(sample)
+        if not body.alone:
+            return visits.ONE_HAND
+        if not liveness.shows_fingers(body):
+            return visits.FINGERS_IN_VIEW
+        return Sight(self.method, sample, time, body.quality, Glimpse(sample, body))
+
+    def _other(self, sample: Sample, time: float) -> Sight | Prompt:
+        moved, quality = self._moved(sample), self.method.extract(sample).quality
+        return visits.HOLD if moved else Sight(self.method, sample, time, quality, None)
+
+    def _moved(self, sample: Sample) -> bool:
+        small = cv2.resize(sample.pixels, THUMBNAIL, interpolation=cv2.INTER_AREA)
+        before, self._last = self._last, np.divide(small, sample.white, dtype=np.float32)
+        if before is None or before.shape != self._last.shape:
+            return True
+        return bool((np.abs(self._last - before) > CHANGED_LEVEL).mean() > STILL_SHARE)

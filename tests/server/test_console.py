@@ -1,5 +1,7 @@
 import io
+import re
 import shutil
+from datetime import date, datetime, timedelta
 
 import cv2
 import numpy as np
@@ -20,6 +22,8 @@ FLAGS = [
     "--use-fake-device-for-media-stream",
     "--use-fake-ui-for-media-stream",
 ]
+_EXPECTED = re.compile("status of 4|net::ERR_FAILED")
+"""Refusals, and the connections that a test cuts."""
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -52,9 +56,11 @@ def browser(film):
 
 @pytest.fixture
 def sign_in(browser):
-    """Open the console at tablet width. A script error, a blocked file or a call elsewhere is a fault."""
+    """Open the console on a tablet in a far time zone. A script error or a call elsewhere is a fault."""
     faults = []
-    with browser.new_context(viewport={"width": 768, "height": 1024}) as context:
+    with browser.new_context(
+        viewport={"width": 768, "height": 1024}, timezone_id="Pacific/Pago_Pago", locale="en-US"
+    ) as context:
         context.set_default_timeout(PATIENCE_MS)
 
         def sign_in(site, key, section=""):
@@ -62,7 +68,7 @@ def sign_in(browser):
             page.on("pageerror", faults.append)
             page.on(
                 "console",
-                lambda said: "status of 4" in said.text or said.type != "error" or faults.append(said.text),
+                lambda said: _EXPECTED.search(said.text) or said.type != "error" or faults.append(said.text),
             )
             page.on(
                 "request", lambda sent: sent.url.startswith((site.url, "data:")) or faults.append(sent.url)
@@ -113,7 +119,7 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
     name = '<img src=x onerror="alert(1)"> a/b'
     page = sign_in(site, site.keys["operator"])
 
-    def choose(png):
+    def pick(png):
         with page.expect_file_chooser() as chooser:
             press(page, page.get_by_role("button", name="Choose files"))
         chooser.value.set_files(as_file(png))
@@ -123,20 +129,20 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
         page.keyboard.type(text)
         page.keyboard.press("Enter")
 
-    choose(b"not an image")
+    pick(b"not an image")
     expect(page.locator(".advice")).to_contain_text("not a PNG")
     press(page, page.get_by_role("button", name="Discard image 1"))
-    choose(hand(2))
+    pick(hand(2))
     expect(page.locator(".advice")).to_have_text("Good image.")
     submit(name)
     expect(page.locator(".result")).to_contain_text(f"1 image kept for {name}.")
 
     press(page, page.get_by_role("link", name="Verify"))
     expect(page.get_by_role("heading", name="Verify")).to_be_visible()
-    choose(hand(2, 1))
+    pick(hand(2, 1))
     submit("")
     expect(page.locator(".result")).to_contain_text(f"Accepted{name}")
-    choose(hand(2, 1))
+    pick(hand(2, 2))
     submit("member-1")
     expect(page.locator(".result")).to_contain_text("Not recognised")
 
@@ -215,6 +221,173 @@ def test_the_outline_of_a_whole_hand_is_drawn(start, sign_in, hand):
     assert width / 3 < page.locator(".outline").evaluate("node => node.getBBox().width") <= width
 
 
+def choose(page, *pngs):
+    page.locator("input[type=file]").set_input_files([as_file(png) for png in pngs])
+
+
+def confirm(page, verb):
+    page.get_by_role("dialog").get_by_role("button", name=verb).click()
+
+
+def test_only_the_hand_on_show_is_checked(site, sign_in, hand):
+    page = sign_in(site, site.keys["operator"], "verify")
+    name, result = page.get_by_label("Name"), page.locator(".result")
+    choose(page, hand(1, 1))
+    choose(page, hand(2))
+    name.fill("member-1")
+    name.press("Enter")
+    expect(result).to_contain_text("Not recognised")
+    expect(name).to_have_value("")
+    choose(page, b"not an image")
+    expect(result).to_be_empty()
+    name.press("Enter")
+    expect(result).to_contain_text("not a PNG")
+    choose(page, hand(1, 2))
+    name.fill("member-l")
+    name.press("Enter")
+    expect(result).to_contain_text("Nobody is enrolled as 'member-l'")
+    name.fill("")
+    expect(result).to_be_empty()
+    name.press("Enter")
+    expect(result).to_contain_text("Acceptedmember-1")
+
+
+def test_no_slip_at_enrolment_merges_two_people(site, sign_in, hand):
+    site.gallery.set_valid_until("member-1", date(2099, 1, 1))
+    page = sign_in(site, site.keys["operator"])
+    result = page.locator(".result")
+
+    def enrol(name, *pngs):
+        for png in pngs:
+            choose(page, png)
+        page.get_by_label("Name").fill(name)
+        page.get_by_role("button", name="Enrol").click()
+
+    enrol("member-1", hand(2))
+    expect(result).to_contain_text("There is already someone called 'member-1'")
+    enrol("twin", hand(1, 1))
+    expect(result).to_contain_text("already enrolled as 'member-1'. Look that member up")
+    enrol("Bo", hand(2), hand(3))
+    expect(result).to_contain_text("1 image kept for Bo")
+    assert site.gallery.verify("Bo", hand(3, 1))
+
+    choose(page, hand(4))
+    page.get_by_label("Already a member").check()
+    page.get_by_label("Pick the member").select_option("member-1")
+    page.get_by_label("A further hand").check()
+    page.get_by_role("button", name="Enrol").click()
+    confirm(page, "Add")
+    expect(result).to_contain_text("1 image kept for member-1")
+    member = site.gallery.subject("member-1")
+    assert (member.samples, member.valid_until, site.gallery.count()) == (2, date(2099, 1, 1), 2)
+
+
+def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
+    page = sign_in(site, site.keys["operator"])
+    choose(page, hand(2))
+    site.gallery.enroll("Bo", hand(2))  # As if the first request had arrived.
+    page.route("**/v1/enroll*", lambda route: route.abort())
+    page.get_by_label("Name").fill("Bo")
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.locator(".result")).to_contain_text("Not confirmed")
+    page.unroute_all()
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.locator(".result")).to_contain_text("Bo is enrolled")
+
+    page.route("**/v1/me*", lambda route: route.abort())
+    page.get_by_role("link", name="Log").click()
+    expect(page.get_by_role("heading")).to_have_text("The service cannot be reached")
+    page.unroute_all()
+    expect(page.get_by_role("heading")).to_have_text("Log")
+
+
+def test_a_long_list_keeps_what_was_typed_and_skips_nobody(site, sign_in):
+    rows = "".join(
+        f"Lindqvist-Andersson {number:03},{'2001-01-01' * (number > 57)}\n" for number in range(60)
+    )
+    site.gallery.import_roster(f"subject,valid until\n{rows}".encode())
+    page = sign_in(site, site.keys["operator"], "members")
+    page.set_viewport_size({"width": 360, "height": 640})
+    day = page.get_by_label("Last valid day of Lindqvist-Andersson 040")
+    day.fill("0027-01-01")
+    site.gallery.remove("Lindqvist-Andersson 000")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.locator("td.name")).to_have_count(61)
+    page.get_by_role("button", name="Remove Lindqvist-Andersson 001").click()
+    confirm(page, "Remove")
+    expect(page.locator("td.name")).to_have_count(60)
+    day.press("Enter")
+    expect(page.get_by_text("The year 27 cannot be meant")).to_be_in_viewport()
+    day.fill("2099-01-01")
+    day.press("Enter")
+    expect(page.get_by_role("button", name="Save Lindqvist-Andersson 040")).to_be_hidden()
+    assert site.gallery.subject("Lindqvist-Andersson 040").valid_until == date(2099, 1, 1)
+    assert page.locator("td.name").first.bounding_box()["height"] < 30
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    page.get_by_label("Search").fill("059")
+    page.get_by_role("button", name="Erase expired").click()
+    expect(page.locator(".names")).to_have_text("Lindqvist-Andersson 058 Lindqvist-Andersson 059")
+
+
+def test_an_admin_sets_up_a_site_and_finds_out_who_was_turned_away(site, sign_in, hand):
+    site.gallery.set_zone("Pacific/Kiritimati")  # Its day is never the browser's.
+    page = sign_in(site, site.keys["admin"], "site")
+    page.get_by_label("Name").fill("pool")
+    page.get_by_label("Groups").fill("swimmers")
+    page.get_by_role("button", name="Save door").click()
+    expect(page.locator("tbody")).to_contain_text("poolswimmersAlways")
+
+    page.get_by_role("link", name="Keys").click()
+    expect(page.get_by_label("Door")).to_have_value("pool")
+    page.get_by_label("Name").fill("pool gate")
+    page.get_by_role("button", name="Create key").click()
+    gate = site.client(page.locator(".result code").inner_text())
+    assert gate.upload("identify", hand(1, 1)).json()["reason"] == "not_allowed"
+    page.get_by_role("button", name="Revoke admin").click()
+    expect(page.get_by_text("This is the last admin key")).to_be_visible()
+
+    page.get_by_role("link", name="Import").click()
+    roster = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"subject;groups\nmember-1;swimmers\nBo;"}
+    page.get_by_label("Spreadsheet").set_input_files(roster)
+    expect(page.locator("tbody")).to_contain_text("Groups: none → swimmers")
+    assert site.gallery.count() == 1
+    page.get_by_role("button", name="Make these changes").click()
+    expect(page.locator(".result")).to_contain_text("Imported1 new member, 1 changed")
+    assert gate.upload("identify", hand(1, 2)).json()["accepted"]
+
+    page.get_by_role("link", name="Log").click()
+    today = datetime.now(site.gallery.zone()).date()
+    page.get_by_role("button", name="Yesterday").click()
+    expect(page.get_by_label("From")).to_have_value(str(today - timedelta(1)))
+    page.get_by_role("button", name="Today").click()
+    page.get_by_role("combobox", name="Door").select_option("pool")
+    page.get_by_label("Name").fill("BER")
+    expect(page.locator(".counts")).to_have_text(re.compile("Events: 2.*Not allowed: 1"))
+    expect(page.locator("tbody tr").first).to_contain_text(f"{today:%b} {today.day}, {today.year}")
+    page.get_by_role("link", name="member-1").first.click()
+    expect(page.locator(".record tbody")).to_contain_text("In none of the door's groupsScore")
+
+
+def test_a_member_is_corrected_on_their_page(site, sign_in):
+    page = sign_in(site, site.keys["admin"], "member/member-1")
+    expect(page.locator(".samples li")).to_contain_text("Quality")
+    site.gallery.update("member-1", card="7")  # At another desk.
+    page.get_by_label("Suspended").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".states")).to_have_text("Suspended")
+    page.get_by_label("Name").fill("Zoë/Z")
+    page.get_by_role("button", name="Rename").click()
+    expect(page.locator("#page h1")).to_have_text("Zoë/Z")
+    expect(page.get_by_label("Card number")).to_have_value("7")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export their data").click()
+    assert download.value.path().read_bytes().startswith(b"PK")
+    page.get_by_role("button", name="Remove image 1").click()
+    confirm(page, "Remove")
+    expect(page.locator(".states")).to_contain_text("No image yet")
+
+
 def decisions(site):
     return [
         event.outcome
@@ -228,7 +401,7 @@ def test_staff_see_that_the_gallery_has_raised_its_thresholds(site, sign_in):
         self_check.write(transaction, "vein-crop", self_check.SelfCheck(1.5), 1)
     page = sign_in(site, site.keys["operator"], "log")
     expect(page.locator(".banner")).to_contain_text("1.5 times the usual score")
-    expect(page.locator("tbody tr").first).to_contain_text("raise-thresholds")
+    expect(page.locator("tbody tr").first).to_contain_text("raise thresholds")
 
 
 def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand, relay):

@@ -5,10 +5,9 @@ import io
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
 from typing import Any, TypedDict
 from zoneinfo import ZoneInfo
 
@@ -63,15 +62,7 @@ def read(store: Store, wanted: Filter, before: int | None, limit: int | None) ->
     """Events, newest first. Each page is its own short transaction, so a slow reader holds nothing up."""
     size = _PAGE if limit is None else max(1, min(limit, _PAGE))
     with store.reading() as transaction:
-        conditions, times = _conditions(transaction, wanted), _times(transaction, wanted)
-        if wanted.get("since") or wanted.get("until"):
-            # Ids bound the walk to those days. Each `+ 0` keeps the database from an index that would be slower.
-            span = sa.select(sa.func.min(log.c.id + 0), sa.func.max(log.c.id + 0))
-            first, last = transaction.connection.execute(
-                span.where(*(test(log.c.time) for test in times))
-            ).one()
-            conditions += [log.c.id.between(first or 0, last or 0)]
-        conditions += [test(log.c.time + 0) for test in times]
+        conditions = _conditions(transaction, wanted)
     query = sa.select(log).where(*conditions).order_by(log.c.id.desc()).limit(size)
 
     def pages(before: int | None) -> Iterator[Event]:
@@ -92,10 +83,12 @@ def read(store: Store, wanted: Filter, before: int | None, limit: int | None) ->
 
 def counts(transaction: Transaction, wanted: Filter) -> dict[str, int]:
     """How many of these events had each outcome, the most common first."""
-    times = [test(log.c.time) for test in _times(transaction, wanted)]
-    query = sa.select(log.c.outcome, sa.func.count()).where(*_conditions(transaction, wanted), *times)
-    found = transaction.connection.execute(query.group_by(log.c.outcome)).all()
-    return {str(outcome): number for outcome, number in sorted(found, key=lambda pair: -pair[1])}
+    conditions = _conditions(transaction, wanted)
+    outcome = _unindexed(log.c.outcome) if conditions else log.c.outcome
+    found = transaction.connection.execute(
+        sa.select(outcome, sa.func.count()).where(*conditions).group_by(outcome)
+    )
+    return {str(name): number for name, number in sorted(found.all(), key=lambda pair: -pair[1])}
 
 
 def csv_lines(events: Iterable[Event]) -> Iterator[str]:
@@ -116,28 +109,48 @@ def _cell(value: object) -> object:
 def _conditions(transaction: Transaction, wanted: Filter) -> list[sa.ColumnElement[bool]]:
     if unknown := wanted.keys() - Filter.__optional_keys__:
         raise UsageError("usage", f"The log has no filter {min(unknown)}.")
-    exact = {"subject": wanted.get("subject"), "door": wanted.get("door"), "outcome": wanted.get("outcome")}
-    conditions = [log.c[name] == names.clean(value) for name, value in exact.items() if value is not None]
-    if (search := wanted.get("search")) and search.strip():
-        alike, typed = (
-            sa.select(schema.subjects.c.name).where(subjects.matching(search)),
-            names.printable(search),
-        )
-        few = list(transaction.connection.scalars(alike.limit(_FEW_NAMES + 1)))
-        # For many names, walking the log finds a page sooner than its index, which the `+` keeps out of use.
-        many = (log.c.subject + "").in_(alike) | (log.c.subject == typed)
-        conditions.append(many if len(few) > _FEW_NAMES else log.c.subject.in_([*few, typed]))
-    return conditions
+    named, few = _by_name(transaction, wanted)
+    others = [
+        (_unindexed(log.c[name]) if few else log.c[name]) == names.clean(value)
+        for name, value in {"door": wanted.get("door"), "outcome": wanted.get("outcome")}.items()
+        if value is not None
+    ]
+    return [*named, *others, *_by_time(transaction, wanted.get("since"), wanted.get("until"))]
 
 
-def _times(transaction: Transaction, wanted: Filter) -> list[Callable[[Any], sa.ColumnElement[bool]]]:
-    """Tests of an event's time. Those that are overdue are not shown, even if they are yet to be deleted."""
-    since, until = wanted.get("since"), wanted.get("until")
-    starts = [events.kept_from(transaction), since and _seconds(since, datetime.min, transaction.zone)]
-    tests = [partial(operator.le, start) for start in starts if start is not None]
-    return (
-        [*tests, partial(operator.ge, _seconds(until, datetime.max, transaction.zone))] if until else [*tests]
+def _by_name(transaction: Transaction, wanted: Filter) -> tuple[list[sa.ColumnElement[bool]], bool]:
+    """Also says whether the names are few, so that their index is the quickest way to the events."""
+    subject, search = wanted.get("subject"), wanted.get("search")
+    exact = [] if subject is None else [log.c.subject == names.clean(subject)]
+    if not (search and search.strip()):
+        return exact, bool(exact)
+    alike, typed = sa.select(schema.subjects.c.name).where(subjects.matching(search)), names.printable(search)
+    found = list(transaction.connection.scalars(alike.limit(_FEW_NAMES + 1)))
+    if len(found) <= _FEW_NAMES:
+        return [*exact, log.c.subject.in_([*found, typed])], True
+    return [*exact, _unindexed(log.c.subject).in_(alike) | (_unindexed(log.c.subject) == typed)], bool(exact)
+
+
+def _by_time(
+    transaction: Transaction, since: date | None, until: date | None
+) -> list[sa.ColumnElement[bool]]:
+    """Events that are overdue are left out, even if they are yet to be deleted."""
+    if not (since or until):
+        start = events.kept_from(transaction)
+        return [] if start is None else [_unindexed(log.c.time) >= start]
+    start = max(
+        events.kept_from(transaction) or 0, _seconds(since, datetime.min, transaction.zone) if since else 0
     )
+    end = _seconds(until or date.max, datetime.max, transaction.zone)
+    # Events are read by id, so the ids of these days bound the walk.
+    span = sa.select(sa.func.min(_unindexed(log.c.id)), sa.func.max(_unindexed(log.c.id)))
+    first, last = transaction.connection.execute(span.where(log.c.time.between(start, end))).one()
+    return [log.c.id.between(first or 0, last or 0), _unindexed(log.c.time).between(start, end)]
+
+
+def _unindexed(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    """The same value, for which a database cannot choose an index that would be the slower one."""
+    return column.concat(sa.literal_column("''")) if isinstance(column.type, sa.Text) else column + 0
 
 
 def _seconds(moment: date, edge: datetime, zone: ZoneInfo) -> float:

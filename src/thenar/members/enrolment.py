@@ -170,7 +170,7 @@ class Enroller:
             subjects.require(transaction, submission.name)
         # With an image that the subject has, this is the same enrolment sent again.
         if self._options.new and not submission.repeats and subjects.find(transaction, submission.name):
-            raise NameTaken(f"There is already a subject called {submission.name!r}.")
+            raise NameTaken(f"There is already someone called {submission.name!r}.")
 
     def _choose(
         self, transaction: Transaction, submission: Submission

@@ -71,7 +71,7 @@ def rename(store: Store, old: str, new: str, actor: str | None) -> None:
     with store.writing(wipe=True) as transaction:
         row = subjects.require(transaction, old)
         if subjects.find(transaction, new):
-            raise NameTaken(f"There is already a subject called {new!r}.")
+            raise NameTaken(f"There is already someone called {new!r}.")
         if {each["id"] for each in references.of_subject(transaction, old)} != digests.keys():
             raise Unavailable(f"The samples of {old!r} changed meanwhile. Try again.")
         change = transaction.next_change()

@@ -3,7 +3,10 @@
 import { call } from "./api.js";
 import { Camera, pause } from "./camera.js";
 import { element, icon, shape, template } from "./dom.js";
+import { explained } from "./words.js";
 
+const UNUSABLE = 422;
+const MOST_IMAGES = 10;
 const LIVE_PAUSE_MS = 500;
 const tone = (seen) => (seen.usable ? "yes" : "warn");
 
@@ -15,59 +18,76 @@ export class Capture {
   #trait;
   #enrolling;
   #watching;
-  #onImage;
+  #onChange;
+  /** Whether the next image joins the others. Otherwise it replaces them: they may be someone else's. */
+  #adding = false;
 
-  constructor(root, { trait, enrolling, leaving, onImage }) {
+  constructor(root, { trait, enrolling, leaving, onChange }) {
     root.append(template("stage"));
     const part = (this.#part = (selector) => root.querySelector(selector));
     this.#trait = trait;
     this.#enrolling = enrolling;
-    this.#onImage = onImage;
+    this.#onChange = onChange;
     this.#camera = new Camera(part("video"), part(".camera-options"), leaving);
     const input = part("input[type=file]");
-    part(".choose").onclick = () => input.click();
+    const choose = (adding) => {
+      this.#adding = adding;
+      input.click();
+    };
+    const watch = (adding) => {
+      this.#adding = adding;
+      if (!adding) this.#shots = [];
+      this.#watch();
+    };
+    input.multiple = enrolling;
     input.onchange = () => {
-      this.#addFiles(input.files);
+      this.#take([...input.files]);
       input.value = "";
     };
+    input.oncancel = () => { this.#adding = false; };
     root.ondragover = (event) => event.preventDefault();
     root.ondrop = (event) => {
       event.preventDefault();
-      this.#addFiles(event.dataTransfer.files);
+      this.#take([...event.dataTransfer.files]);
     };
-    part(".toggle-camera").onclick = () => (this.#camera.on ? this.#select(this.#shots.at(-1)) : this.#watch());
+    part(".choose").onclick = () => choose(false);
+    part(".another").onclick = () => (this.#shots.at(-1).image instanceof File ? choose(true) : watch(true));
+    part(".toggle-camera").onclick = () => (this.#camera.on ? this.#select(this.#shots.at(-1)) : watch(false));
     part(".device").addEventListener("change", () => this.#watch());
-    part(".snap").onclick = async () => this.#add(await this.#camera.frame());
-    trait.addEventListener("change", () => this.#shots.forEach((shot) => this.#examine(shot)));
+    part(".snap").onclick = async () => this.#take([await this.#camera.frame()]);
+    trait.addEventListener("change", () => this.#shots.forEach((shot) => { shot.examined = this.#examine(shot); }));
   }
 
-  /** The images gathered so far or, with none and the camera on, its present frame. */
+  /** The images on show, less those that are marked as unusable. A running camera is stopped at its present frame. */
   async images() {
-    if (this.#shots.length) return this.#shots.map(({ image }) => image);
-    if (this.#camera.on) return [await this.#camera.frame()];
-    throw new Error("Choose a file or use the camera first.");
+    if (this.#camera.on) this.#take([await this.#camera.frame()]);
+    const shots = this.#shots;
+    if (!shots.length) throw new Error("Choose a file or use the camera first.");
+    await Promise.all(shots.map(({ examined }) => examined));
+    if (shots !== this.#shots) throw new Error("The image has changed. Try again.");
+    const good = shots.filter(({ seen }) => seen?.usable !== false);
+    if (!good.length) throw new Error(shots.at(-1).seen.message);
+    if (good.length > MOST_IMAGES) throw new Error(`Use at most ${MOST_IMAGES} images at a time.`);
+    return good.map(({ image }) => image);
   }
 
-  /** Start afresh. The last picture stays in view beside the result, but is not sent again. */
-  clear() {
+  /** These images are not sent again. The last picture stays in view beside the result. */
+  spend(images) {
+    if (!this.#shots.some(({ image }) => images.includes(image))) return;
     this.#shots = [];
+    this.#part(".advice").textContent = "Done. Ready for the next hand.";
     this.#drawShots();
   }
 
-  #addFiles(files) {
-    for (const file of files) this.#select(this.#add(file));
-  }
-
-  #add(image) {
-    const shot = { image };
-    this.#shots.push(shot);
-    this.#onImage();
-    this.#examine(shot);
-    return shot;
+  #take(images) {
+    if (!images.length) return;
+    const shots = (this.#enrolling ? images : images.slice(-1)).map((image) => ({ image }));
+    this.#shots = [...(this.#adding ? this.#shots : []), ...shots];
+    for (const shot of shots) shot.examined = this.#examine(shot);
+    this.#select(shots.at(-1));
   }
 
   async #examine(shot) {
-    this.#drawShots();
     const trait = this.#trait.value;
     const seen = await this.#preview(shot.image);
     if (trait !== this.#trait.value) return;
@@ -78,11 +98,16 @@ export class Capture {
 
   #preview(image) {
     const form = { image, trait: this.#trait.value, enrolling: this.#enrolling };
-    return call("POST", "preview", { form }).catch(({ message }) => ({ message }));
+    return call("POST", "preview", { form }).then(
+      (seen) => ({ ...seen, message: seen.message && explained(seen.error, seen.message) }),
+      ({ status, message }) => ({ message, usable: status === UNUSABLE ? false : undefined }),
+    );
   }
 
   #select(shot) {
     this.#camera.stop();
+    this.#onChange();
+    if (shot) this.#adding = false;
     this.#selected = shot;
     this.#show(shot?.seen ?? { message: shot ? "Looking…" : "No image yet.", waiting: true });
     this.#drawShots();
@@ -125,6 +150,7 @@ export class Capture {
 
   #drawShots() {
     const list = this.#part(".shots");
+    this.#part(".another").hidden = !this.#enrolling || !this.#selected || !this.#shots.length || this.#shots.length >= MOST_IMAGES;
     const focused = [...list.querySelectorAll("button")].indexOf(document.activeElement);
     list.replaceChildren(...this.#shots.map((shot, index) => this.#thumbnail(shot, index + 1)));
     if (focused >= 0) (list.querySelectorAll("button")[focused] ?? this.#part(".choose")).focus();

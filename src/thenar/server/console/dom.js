@@ -1,5 +1,7 @@
 // Building the page. Text only ever enters it as text nodes.
 
+import { TRAITS } from "./words.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 export function element(tag, properties = {}, ...children) {
@@ -19,9 +21,6 @@ export const icon = (name) => shape("svg", { "aria-hidden": true }, shape("use",
 export const template = (id) => document.getElementById(id).content.cloneNode(true);
 export const fields = (form) => Object.fromEntries(new FormData(form));
 export const tag = (text, tone = "") => element("span", { className: `tag ${tone}` }, text);
-export const cell = (...children) => element("td", {}, ...children);
-export const nameCell = (name) => element("td", { className: "name" }, name);
-export const actions = (...buttons) => cell(element("div", { className: "row end" }, ...buttons));
 export const moment = (time, timeZone) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium", timeZone });
 
 /** A result. `tone` is yes, no, warn or hand, and also names the icon. */
@@ -30,11 +29,19 @@ export function banner(tone, title, ...lines) {
   return element("div", { className: `banner ${tone}` }, icon(tone), text);
 }
 
-export function confirmed(title, text, verb) {
+/** Show something where it can be seen, also on a phone. */
+export function reveal(place, ...content) {
+  place.replaceChildren(...content);
+  place.scrollIntoView({ block: "nearest" });
+}
+
+export function confirmed(title, text, verb, { names = [], danger = true } = {}) {
   const dialog = document.getElementById("confirm");
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector("p").textContent = text;
-  dialog.querySelector(".danger").textContent = verb;
+  dialog.querySelector(".names").textContent = names.join("\n");
+  dialog.querySelector(".primary").textContent = verb;
+  dialog.querySelector(".primary").classList.toggle("danger", danger);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => { dialog.onclose = () => resolve(dialog.returnValue === "yes"); });
@@ -48,7 +55,7 @@ export function noticed(root, work) {
     try {
       await work(event);
     } catch (error) {
-      notice.textContent = error.message;
+      reveal(notice, error.message);
     }
   };
 }
@@ -66,39 +73,6 @@ export function onSubmit(form, work) {
     }
   };
 }
-
-const PAGE_ROWS = 50;
-
-/** A table filtered by the page's form and read a page at a time. Returns a function that reloads it. */
-export function listing(page, fetchRows, toRow) {
-  const [form, body, more, none] = ["form", "tbody", ".more", ".none"].map((part) => page.querySelector(part));
-  let shown = [];
-  let latest;
-  async function load(earlier) {
-    const request = (latest = fetchRows({ ...fields(form), limit: PAGE_ROWS + 1 }, earlier));
-    const rows = await request;
-    if (request !== latest) return;
-    shown = [...earlier, ...rows.slice(0, PAGE_ROWS)];
-    body.replaceChildren(...shown.map(toRow));
-    more.hidden = rows.length <= PAGE_ROWS;
-    none.hidden = shown.length > 0;
-  }
-  const reload = noticed(page, () => load([]));
-  more.onclick = noticed(page, () => load(shown));
-  form.oninput = reload;
-  onSubmit(form, reload);
-  reload();
-  return reload;
-}
-
-const TRAITS = {
-  hand: "Hand, photo or scan",
-  vein: "Hand veins, near-infrared",
-  foot: "Foot, scan",
-  finger: "Fingerprint",
-  "palm-crop": "Palm, already cut out",
-  "vein-crop": "Veins, already cut out",
-};
 
 /** What staff must know of a gallery that has raised its own thresholds. */
 export function raisedThresholds(raised) {

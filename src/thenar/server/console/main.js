@@ -1,45 +1,66 @@
 // Signing in, and moving between pages.
 
 import { call, session } from "./api.js";
-import { enrol, verify } from "./desk.js";
-import { noticed, onSubmit, raisedThresholds, template } from "./dom.js";
+import { verify } from "./desk.js";
+import { element, noticed, onSubmit, raisedThresholds, template } from "./dom.js";
 import { door } from "./door.js";
-import { keys, log, members } from "./records.js";
+import { enrol } from "./enrol.js";
+import { keys } from "./keys.js";
+import { log } from "./log.js";
+import { member } from "./member.js";
+import { members } from "./members.js";
+import { roster } from "./roster.js";
+import { site } from "./site.js";
 
-const PAGES = { enrol, verify, door, members, log, keys };
+const PAGES = { enrol, verify, door, members, member, roster, log, site, keys };
 const ROLES = ["terminal", "operator", "admin"];
+const RETRY_MS = 2000;
 const byId = (id) => document.getElementById(id);
 const signIn = byId("sign-in");
 let visit = new AbortController();
 
+/** A day in the gallery's time zone, whatever the browser's, as 2030-12-31. */
+function dayIn(timeZone, daysAgo) {
+  const day = new Date(new Date().toLocaleDateString("sv", { timeZone }));
+  day.setUTCDate(day.getUTCDate() - daysAgo);
+  return day.toISOString().slice(0, 10);
+}
+
+function showScreen(id) {
+  for (const screen of ["sign-in", "outage", "shell"]) byId(screen).hidden = screen !== id;
+}
+
 async function show() {
   visit.abort();
   const { signal: leaving } = (visit = new AbortController());
-  const page = byId("page");
-  page.replaceChildren();
-  let me;
-  try {
-    me = session.key && (await call("GET", "me"));
-  } catch (error) {
-    signIn.querySelector(".notice").textContent = error.message;
+  byId("page").replaceChildren();
+  if (!session.key) {
+    showScreen("sign-in");
+    return signIn.querySelector("input").focus();
   }
+  const me = await call("GET", "me").catch(() => null);
   if (leaving.aborted) return;
-  signIn.hidden = Boolean(me);
-  byId("shell").hidden = !me;
-  if (!me) return signIn.querySelector("input").focus();
+  showScreen(me ? "shell" : "outage");
+  if (!me) return setTimeout(() => leaving.aborted || show(), RETRY_MS);
 
   byId("key-name").textContent = me.name;
   byId("key-role").textContent = me.role;
   const links = [...document.querySelectorAll("nav a")];
   for (const link of links) link.hidden = ROLES.indexOf(link.dataset.role) > ROLES.indexOf(me.role);
   const allowed = links.filter((link) => !link.hidden);
-  const current = allowed.find((link) => link.hash === location.hash) ?? allowed[0];
+  // A member's page lies under Members.
+  const [asked, encoded = ""] = location.hash.slice(1).split("/");
+  const found = allowed.find((link) => link.hash === `#${asked === "member" ? "members" : asked}`);
+  const current = found ?? allowed[0];
   for (const link of links) link.ariaCurrent = link === current ? "page" : null;
-  const name = current.hash.slice(1);
+  const section = found ? asked : current.hash.slice(1);
   document.title = `${current.textContent} · Thenar`;
-  page.append(...raisedThresholds(me.raised), template(`${name}-page`));
-  PAGES[name](page, { me, leaving });
+  // An element of its own, so that a late reply to the last page finds nothing of this one to write in.
+  const page = element("div", { tabIndex: -1 }, ...raisedThresholds(me.raised), template(`${section}-page`));
+  byId("page").append(page);
+  PAGES[section](page, { me, leaving, name: decodeURIComponent(encoded), today: (daysAgo = 0) => dayIn(me.zone, daysAgo) });
   page.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 onSubmit(

@@ -41,6 +41,7 @@ def test_a_sample_that_a_new_version_refuses_is_kept_and_reported(
     with monkeypatch.context() as release:
         release.setattr(kind, "version", "next")
         release.setattr(kind, "extract", stricter)
+        release.setattr(kind, "extract_stored", stricter)
         upgraded = opened(location)
         assert upgraded.identify(hand(1, 2)).subject == "member-1"
         assert "'member-0'" in caplog.text

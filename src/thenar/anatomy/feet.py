@@ -33,10 +33,8 @@ def find_feet(sample: Sample) -> list[Body]:
 
 
 def _shows_an_open_hand(sample: Sample) -> bool:
-    scene = survey(Pyramid(sample))
-    return any(
-        best.certainty >= max(SETTINGS.sure, scene.foot) and not best.aim.fist for best, *_ in scene.hands
-    )
+    hands = survey(Pyramid(sample)).hands
+    return any(best.certainty >= SETTINGS.sure and not best.aim.fist for best, *_ in hands)
 
 
 def _usable(view: View, found: list[Sole]) -> list[Body]:

@@ -31,12 +31,12 @@ class Square:
 
 
 OPEN = Square(side=62, drop=41, wrist_say=0.2, breadth=OPEN_SIZE[0])
-FIST = Square(side=62, drop=36, wrist_say=0.5, breadth=FIST_SIZE[0])
+FIST = Square(side=76, drop=39, wrist_say=0.5, breadth=FIST_SIZE[0])
 RIVAL = 0.4
 """Another reading is matched too if its certainty is at least this share of the best one's."""
 MOST_READINGS = 3
 """Of one hand, before its sides."""
-CERTAINTY = (0.3, 0.7)
+CERTAINTY = (0.15, 0.65)
 """At which quality is 0, and at which it loses nothing."""
 
 
@@ -68,7 +68,7 @@ def readings(scene: Scene, describe: Callable[[Sighting], Sequence[Body]], store
 
 
 def _nothing_in(scene: Scene) -> UnusableImage:
-    if scene.foot > SETTINGS.sure:
+    if scene.shows_a_foot:
         return refusal("wrong_trait", "hand")
     return not_found(view_of(scene.pyramid.sample), "hand")
 

@@ -20,7 +20,7 @@ def read_vein_hand(sample: Sample, stored: bool = False) -> list[Body]:
     """
     scene = survey(Pyramid(sample))
     unsure = not scene.hands or scene.hands[0][0].certainty < SETTINGS.least_certainty
-    if unsure and scene.foot <= SETTINGS.sure and (window := behind_a_window(sample)):
+    if unsure and not scene.shows_a_foot and (window := behind_a_window(sample)):
         return [window]
     return readings(scene, lambda sighting: [_body(scene.pyramid, sighting)], stored)
 

@@ -18,6 +18,7 @@ from thenar.methods.evidence.ridges import Ridges
 from thenar.methods.rating import Rating, Similarities
 from thenar.methods.recipes import RECIPES, Source
 from thenar.methods.templates import Arrays, Template
+from thenar.scoring import fusion
 from thenar.scoring.calibration import Calibration
 
 
@@ -63,7 +64,7 @@ class Default(Method):
             readings.apart([reference]),
             readings.apart([probe]),
         )
-        scores = readings.charged(self._compare_readings(known, asked), np.outer(known_shares, asked_shares))
+        scores = fusion.charged(self._compare_readings(known, asked), np.outer(known_shares, asked_shares))
         row, column = divmod(int(scores.argmax()), len(asked))
         shares = self._whole_rating().shares(self.similarities([known[row]], [asked[column]]))
         left = float(scores.max()) / max(sum(shares.values()), 1e-12)

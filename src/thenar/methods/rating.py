@@ -41,9 +41,16 @@ class Rating:
         scores, weights = self._calibrated_cues(raw, self._constants)
         if not scores:
             return np.zeros(shape)
-        return fusion.fuse(
-            np.stack(list(scores.values()), axis=-1), weights, self._constants["correlation"][0]
+        together = fusion.fuse(
+            np.stack([*scores.values()], axis=-1), weights, self._constants["correlation"][0]
         )
+        main = self.sources[0]
+        own = [score for key, score in scores.items() if codes.source_of(key, self.sources) is main]
+        if not (main.alone and own):
+            return together
+        alone = np.fmax.reduce(own)
+        either = np.maximum(fusion.charged(together, 1 - main.alone), fusion.charged(alone, main.alone))
+        return np.where(np.isnan(alone), together, either)
 
     def shares(self, raw: Similarities) -> dict[str, float]:
         """What each key adds to the score of a single pair."""

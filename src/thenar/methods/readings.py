@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from thenar.methods.base import Scores
 from thenar.methods.templates import Template
+from thenar.scoring.fusion import charged
 
 LIKELIEST_SHARE = 0.7
 
@@ -37,9 +38,3 @@ def apart(templates: Sequence[Template]) -> tuple[list[Template], Scores, NDArra
         readings += [Template(arrays) for arrays in template.readings] if others else [template]
         shares += [LIKELIEST_SHARE, *[(1 - LIKELIEST_SHARE) / others] * others] if others else [1]
     return readings, np.array(shares), np.array(starts)
-
-
-def charged(scores: Scores, shares: Scores) -> Scores:
-    """The chance p becomes p / share. Near 1 it is bent, so that low scores keep their order above 0."""
-    rarity = np.expm1(np.minimum(scores, 100) * np.log(10))
-    return np.where(shares < 1, np.log10(1 + shares * rarity) + np.maximum(scores - 100, 0), scores)

@@ -35,6 +35,8 @@ class Source:
     """Of each region in the fusion."""
     leads_search: bool = False
     """Whether a large search shortlists by it. The cue must be `Searchable`."""
+    alone: float = 0
+    """For the first source: the share of the false accept rate with which it also counts on its own."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ RECIPES = {
     "finger": Recipe(_print, (Source("skin-ridges", ridges.PRINT, ("finger",), leads_search=True),)),
     "hand": _sighted(
         read_hand,
-        Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True),
+        # A poor camera shows nothing else, and the other cues would only water it down.
+        Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True, alone=0.6),
         Source("wrinkles", line_cues.WRINKLES, ("palm",), leads_search=True),
         Source("pigment", line_cues.PIGMENT, ("palm",), 0.7),
         Source("folds", line_cues.FOLDS, FINGERS, 0.5),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LN10 = math.log(10)
+_OVERFLOW = 100  # a score whose power of ten is still a float
 CAUTION = 0.04
 """Added to a fitted correlation: cues on the same skin agree more in the far tail than on average."""
 
@@ -25,6 +26,16 @@ def fuse(
     variance = np.maximum(own + correlation * (mean**2 - own), 1e-12)
     evidence = _weighted_sum(np.where(present, scores, 0), weights) * _LN10
     return _gamma_tail(np.maximum(mean**2 / variance, 1), evidence * mean / variance) / _LN10
+
+
+def charged(scores: NDArray[np.float64], shares: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    """Scores of a test that gets only a share of the false accept rate: the chance p becomes p / share.
+
+    Near 1 that is bent, so that low scores keep their order above 0.
+    """
+    rarity = np.expm1(np.minimum(scores, _OVERFLOW) * _LN10)
+    less = np.log1p(shares * rarity) / _LN10 + np.maximum(scores - _OVERFLOW, 0)
+    return np.where(np.less(shares, 1), less, scores)
 
 
 def fit_correlation(impostors: NDArray[np.float64], weights: NDArray[np.float64]) -> float:

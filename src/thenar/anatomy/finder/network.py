@@ -18,6 +18,9 @@ _WEIGHTS = resources.files(__package__).joinpath("weights.onnx").read_bytes()
 VERSION = hashlib.sha256(_WEIGHTS).hexdigest()[:8]
 """Other weights cut other patches, so templates carry this."""
 
+HIGHLIGHTS = 0.95
+"""The quantile of brightness that counts as the brightest. Glints lie above it."""
+
 _of_thread = threading.local()
 
 
@@ -44,12 +47,15 @@ class Pyramid:
         return self._levels[factor], factor
 
 
-def look_at(pyramid: Pyramid, region: Region) -> Look:
+def look_at(pyramid: Pyramid, region: Region, black: float = 0) -> Look:
+    """Whatever is darker than the share `black` of the look's highlights is shown as black."""
     shape = looks.SIDE, looks.SIDE
     pixels, factor = pyramid.shrunk(region.width / looks.SIDE)
     matrix = placement(region.scaled(1 / factor), shape)
     shown = cv2.split(warped(pixels, matrix, shape, cv2.INTER_LINEAR))
     planes = np.multiply(np.broadcast_to(shown, (3, *shape)), 1 / pyramid.sample.white, dtype=np.float32)
+    if black:
+        planes = np.maximum(planes - np.float32(black * np.quantile(planes[1, ::2, ::2], HIGHLIGHTS)), 0)
     everywhere = np.ones(pixels.shape[:2], np.uint8)
     seen = warped(everywhere, matrix, shape, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
     if not hasattr(_of_thread, "net"):

@@ -18,8 +18,15 @@ from thenar.anatomy.outlines import length, unit
 class Settings:
     """Presences, chances and certainties run from 0 to 1."""
 
-    worth_a_look: float = 0.25
+    worth_a_look: float = 0.1
     """The presence, from afar, at which a place gets a close-up."""
+    worth_a_second_look: float = 0.25
+    """The same, once one hand has been found for sure."""
+    wider: float = 1.45
+    narrower: float = 0.6
+    """The sides of further overviews, as shares of the image's."""
+    shadows: float = 0.25
+    """Of the highlights' brightness."""
     most_places: int = 3
     worth_a_turn: float = 0.04
     """The chance at which another direction is tried as well."""
@@ -31,10 +38,13 @@ class Settings:
     """Looking stops when a close-up finds the hand this near to where it was aimed."""
     same_hand: float = 45.0  # mm between two palms' centres
     same_way: float = 25.0  # degrees between two readings of one hand
-    least_certainty: float = 0.3
+    least_certainty: float = 0.25
     """Below this there is no hand."""
-    sure: float = 0.6
+    sure: float = 0.68
     """From this on no other start is tried."""
+    least_foot: float = 0.4
+    sure_foot: float = 0.55
+    """The presences at which a sole may be in view, and at which looking stops."""
 
 
 SETTINGS = Settings()
@@ -75,53 +85,59 @@ class Scene:
     pyramid: Pyramid
     hands: list[list[Sighting]]
     """The readings of each hand that may be one. The most certain comes first in both."""
-    foot: float
-    """From 0 to 1, how sure the network is that a sole is in view."""
+    shows_a_foot: bool
+    """The network is surer of a sole than of any hand. `hands` is then empty."""
 
 
 def survey(pyramid: Pyramid) -> Scene:
     hands: list[list[Sighting]] = []
-    foot = None
-    for region in _overviews(*pyramid.sample.pixels.shape[:2]):
-        overview = look_at(pyramid, region)
-        foot = overview.foot if foot is None else foot
+    foot = 0.0
+    for region, black in _overviews(*pyramid.sample.pixels.shape[:2]):
+        overview = look_at(pyramid, region, black)
+        foot = max(foot, overview.foot)
         for place in overview.places(SETTINGS.worth_a_look)[: SETTINGS.most_places]:
-            if not any(
-                _is_at(hand[0], place.centre) and hand[0].certainty >= SETTINGS.sure for hand in hands
-            ):
-                for sighting in _readings(pyramid, place):
+            sure = [best for best, *_ in hands if best.certainty >= SETTINGS.sure]
+            least = SETTINGS.worth_a_second_look if sure else 0
+            if place.presence >= least and not any(_is_at(best, place.centre) for best in sure):
+                for sighting in _readings(pyramid, place, black):
                     _file(sighting, hands)
-        if (hands and hands[0][0].certainty >= SETTINGS.sure) or foot > SETTINGS.sure:
+        certainty = hands[0][0].certainty if hands else 0
+        foot = max([foot, *(best.look.foot for best, *_ in hands[:1])])
+        if certainty >= SETTINGS.sure or foot >= SETTINGS.sure_foot:
             break
-    return Scene(pyramid, hands, foot or 0.0)
+    shows_a_foot = foot > max(certainty, SETTINGS.least_foot)
+    return Scene(pyramid, [] if shows_a_foot else hands, shows_a_foot)
 
 
-def _overviews(height: int, width: int) -> Iterator[Region]:
-    """The whole image; then a wider view, for a hand that overfills it; then its parts, for a small one."""
+def _overviews(height: int, width: int) -> Iterator[tuple[Region, float]]:
+    """The whole image; then a wider view, for a hand that overfills it; then its parts, for a small one.
+
+    The first two are tried again without their shadows, which leaves what is near the lamp.
+    """
     middle, side = np.array([width - 1, height - 1]) / 2, max(height, width)
-    yield Region(middle, UP, side, side)
-    yield Region(middle, unit(np.array([1.0, -1.0])), 1.45 * side, 1.45 * side)
+    for up, span in (UP, side), (unit(np.array([1.0, -1.0])), SETTINGS.wider * side):
+        yield from ((Region(middle, up, span, span), black) for black in (0, SETTINGS.shadows))
     if min(height, width) >= 3 * looks.SIDE:
-        part = 0.6 * side
+        part = SETTINGS.narrower * side
         across, down = ((-reach, reach) if reach > 0 else (0,) for reach in middle - part / 2)
-        yield from (Region(middle + np.array([x, y]), UP, part, part) for y in down for x in across)
+        yield from ((Region(middle + np.array([x, y]), UP, part, part), 0) for y in down for x in across)
 
 
-def _readings(pyramid: Pyramid, place: Place) -> Iterator[Sighting]:
+def _readings(pyramid: Pyramid, place: Place, black: float) -> Iterator[Sighting]:
     """The likeliest direction, any other that has a chance, and the opposite while there is still doubt."""
     ups = [up for up, chance in place.ups if chance >= SETTINGS.worth_a_turn]
     certainty = 0.0
     for start, up in enumerate([*ups, -place.ups[0][0]]):
         if start < len(ups) or certainty < SETTINGS.sure:
-            sighting = _follow(pyramid, Aim(place.centre, up, place.scale, place.fist > 0.5))
+            sighting = _follow(pyramid, Aim(place.centre, up, place.scale, place.fist > 0.5), black)
             certainty = max(certainty, sighting.certainty)
             yield sighting
 
 
-def _follow(pyramid: Pyramid, aim: Aim) -> Sighting:
+def _follow(pyramid: Pyramid, aim: Aim, black: float = 0) -> Sighting:
     """Look where the last look says that the hand is, until two agree."""
     for _ in range(SETTINGS.most_close_ups):
-        look = look_at(pyramid, looks.close_up(aim.centre, aim.up, aim.scale, fist=aim.fist))
+        look = look_at(pyramid, looks.close_up(aim.centre, aim.up, aim.scale, fist=aim.fist), black)
         place = look.place_near(aim.centre)
         landmarks, sharpness = look.landmarks()
         found = _aim_at(landmarks, fist=place.fist > 0.5)

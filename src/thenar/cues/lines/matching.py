@@ -122,7 +122,7 @@ def _compare(
                 similarities[reference, probe] = peaks[pose.highest(peaks)] / spread
                 continue
 
-            unmoved.fix_glass(still, moving, rows, columns, glass)
+            unmoved.map_unmoved(still, moving, rows, columns, glass)
             words.place(still, HEADER + height * width // 4, height, width, cells)
             words.spread(cells, width, 4, fine_still)
             words.place(moving, HEADER + height * width // 4, height, width, cells)

@@ -19,7 +19,9 @@ _ONES = np.bitwise_count(np.arange(256, dtype=np.uint8))
 
 
 @kernel
-def fix_glass(still: LineCode, moving: LineCode, rows: int, columns: int, glass: NDArray[np.float64]) -> None:
+def map_unmoved(
+    still: LineCode, moving: LineCode, rows: int, columns: int, glass: NDArray[np.float64]
+) -> None:
     """Write the affine map between two fine grids that takes a speck on the glass to itself."""
     ay, ax, by, bx, y, x = _axes(still, rows, columns)
     cy, cx, dy, dx, to_y, to_x = _axes(moving, rows, columns)

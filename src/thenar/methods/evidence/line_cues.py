@@ -26,7 +26,9 @@ VEIN_CROP = Lines(
     doubts=(Doubt(smoothness=1.5, times=1.08), Doubt(smoothness=1.75, times=1)),
 )
 VEINS = Lines(
-    replace(_VEINS, plain_share=0.18, guesses=2, dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3)),
+    replace(
+        _VEINS, blocks=(6, 6), plain_share=0.18, guesses=2, dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3)
+    ),
     Frame(height=1.25, width=1.25),
     open_hand_doubt=1.12,
 )
@@ -48,9 +50,15 @@ _hand_lines = functools.partial(
 # The broad view survives blur. The fine wrinkles survive a cupped palm, and differ more between people.
 PALM = _hand_lines(
     lines.Settings(
-        guesses=3, reach=6, short_reach=4, poses=_poses(degrees=(0, -7, 7), scales=(1, 0.9, 1.11))
+        guesses=3,
+        blocks=(6, 6),
+        wavelengths=(11, 19, 32),
+        plain_share=0.18,
+        reach=6,
+        short_reach=4,
+        poses=_poses(degrees=(0, -7, 7), scales=(1, 0.9, 1.11)),
     ),
-    Frame(height=1.25, width=1.15, lift=0.1),
+    Frame(height=1.4, width=1.3, lift=0.02),
 )
 WRINKLES = _hand_lines(
     lines.Settings(

@@ -54,7 +54,7 @@ def test_a_bad_request_is_neither_a_match_nor_a_mismatch(club, hand, refused):
     for far in (0, 1, math.nan):
         with refused("bad_far"):
             club.identify(hand(0), far=far)
-    assert len(list(club.log())) == 3
+    assert club.log_counts() == {"done": 3, "unusable": 1}
     assert club.verify("member-0", [BLANK, hand(0, 1)])
 
 

@@ -6,17 +6,20 @@ A terminal that has once said so stays one. Whoever steals its key cannot pass a
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from thenar.access.callers import Caller
 from thenar.access.deadlines import DECISION_SECONDS
-from thenar.access.requests import Request
-from thenar.access.rules import Verdict
 from thenar.storage import events
 from thenar.storage.schema import cameras, log
 from thenar.storage.store import Store
 from thenar.storage.transaction import Transaction
+
+if TYPE_CHECKING:  # They load the image libraries, which `Records` does without.
+    from thenar.access.requests import Request
+    from thenar.access.rules import Verdict
 
 LINGER_SECONDS = 600
 """The longest that one entry covers a hand that never leaves the camera."""
@@ -64,7 +67,7 @@ def is_camera(store: Store, caller: Caller) -> bool:
         return transaction.row(_OF_CALLER, caller=caller.id) is not None
 
 
-def lingers(transaction: Transaction, request: Request, verdict: Verdict) -> bool:
+def lingers(transaction: Transaction, request: "Request", verdict: "Verdict") -> bool:
     """Whether this is still the visit of someone who was let in, which the camera took for a new one."""
     if request.lingering is None or (verdict.reason, verdict.subject) != (None, request.lingering):
         return False

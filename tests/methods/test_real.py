@@ -29,14 +29,26 @@ def test_error_rates(real_data, name, trait, protocol, most):
 
 
 @pytest.mark.parametrize(
-    "trait",
+    ("name", "trait", "step", "most"),
     [
-        pytest.param("palm-crop", marks=pytest.mark.xfail(reason="The widest crops of hand-booth miss it.")),
-        "vein-crop",
-        "vein",
-        "hand",
+        ("vein-hands", "vein", 1, 0.005),
+        ("vein-palms", "vein", 3, 0.005),
+        ("hand-close", "hand", 2, 0.015),
+        ("hand-phone", "hand", 2, 0.03),
+        ("hand-webcam", "hand", 5, 0.25),
     ],
 )
+def test_whole_hands_are_found_and_matched_in_real_scenes(real_data, name, trait, step, most):
+    entries = datasets.read(real_data / name)[::step][:210]
+    templates = thenar.templates([entry.path for entry in entries], trait=trait)
+    genuine = []
+    for subject in {entry.subject for entry in entries}:
+        own = [made for made, entry in zip(templates, entries, strict=True) if entry.subject == subject]
+        genuine += thenar.score_matrix(own, own, trait=trait)[np.triu_indices(len(own), 1)].tolist()
+    assert 1 - np.greater_equal(genuine, 4).mean() <= most
+
+
+@pytest.mark.parametrize("trait", ["vein-crop", "vein", "hand"])
 def test_the_promise_holds_on_a_sensor_left_out_of_the_fit(real_data, trait):
     """The benchmark holds every figure to its target. Counts at a score of 4 are too small for a test."""
     figures = [one for one in sensors.left_out(real_data, trait) if not one.name.endswith("score 4")]

@@ -34,6 +34,8 @@ OPEN = Square(side=62, drop=41, wrist_say=0.2, breadth=OPEN_SIZE[0])
 FIST = Square(side=76, drop=39, wrist_say=0.5, breadth=FIST_SIZE[0])
 RIVAL = 0.4
 """Another reading is matched too if its certainty is at least this share of the best one's."""
+OTHER_HAND = 0.7
+"""The same for another hand."""
 MOST_READINGS = 3
 """Of one hand, before its sides."""
 CERTAINTY = (0.15, 0.65)
@@ -46,7 +48,7 @@ def readings(scene: Scene, describe: Callable[[Sighting], Sequence[Body]], store
     A `stored` sample shows its subject's hand, so the best guess is taken however unsure it is. Of several
     hands only the largest is, because the others must not become references.
     """
-    shown = [hand for hand in scene.hands if hand[0].certainty >= SETTINGS.sure] or scene.hands[:1]
+    shown = [hand for hand in scene.hands if hand[0].certainty >= OTHER_HAND * scene.hands[0][0].certainty]
     if stored:
         shown.sort(key=lambda hand: -hand[0].aim.scale)
     hands, refusals = list[list[Body]](), []

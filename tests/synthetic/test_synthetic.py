@@ -35,7 +35,7 @@ def test_the_png_holds_the_pixels_and_the_resolution(trait):
 
 def test_another_process_makes_the_same_images():
     script = (
-        "import hashlib; from thenar import registry, synthetic\n"
+        "import hashlib; from thenar import synthetic; from thenar.comparing import registry\n"
         "for t in registry.TRAITS: print(hashlib.sha256(synthetic.capture(t, 2, 1).pixels).hexdigest())"
     )
     theirs = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

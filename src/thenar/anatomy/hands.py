@@ -6,7 +6,7 @@ import numpy as np
 
 from thenar.anatomy.body import FINGERS, Body, Points, Region
 from thenar.anatomy.finder.network import Pyramid
-from thenar.anatomy.finder.search import Sighting, survey
+from thenar.anatomy.finder.search import SETTINGS, Sighting, survey
 from thenar.anatomy.outlines import length, lengths, unit
 from thenar.anatomy.quality import Bounds, refusal
 from thenar.anatomy.sighted import body_of, from_thumb, readings
@@ -45,7 +45,7 @@ def find_hand(sample: Sample) -> Body:
 
 def _sides(pyramid: Pyramid, sighting: Sighting, stored: bool) -> list[Body]:
     if sighting.aim.fist and not stored:
-        raise refusal("closed_hand", "hand")
+        raise refusal("closed_hand" if sighting.certainty >= SETTINGS.sure else "no_hand", "hand")
     palm = body_of(pyramid, sighting, "palm", BOUNDS)
     likelier = sighting.thumb_right > 0.5
     sure = max(sighting.thumb_right, 1 - sighting.thumb_right) >= SURE_OF_SIDE

@@ -38,7 +38,7 @@ OTHER_HAND = 0.7
 """The same for another hand."""
 MOST_READINGS = 3
 """Of one hand, before its sides."""
-CERTAINTY = (0.15, 0.65)
+CERTAINTY = (0.35, 0.65)
 """At which quality is 0, and at which it loses nothing."""
 
 

@@ -10,7 +10,7 @@ from thenar.anatomy.sighted import body_of, from_thumb, readings
 from thenar.anatomy.windows import behind_a_window
 from thenar.images import Sample
 
-BOUNDS = Bounds(pixels=(20, 100), softness=(0.16, 0.02), brightness=(0.02, 0.2))
+BOUNDS = Bounds(pixels=(20, 100), softness=(0.115, 0.03), brightness=(0.02, 0.2))
 
 
 def read_vein_hand(sample: Sample, stored: bool = False) -> list[Body]:

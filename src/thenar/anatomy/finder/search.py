@@ -11,7 +11,7 @@ from thenar.anatomy.body import Points, Region
 from thenar.anatomy.finder import looks
 from thenar.anatomy.finder.answers import Look, Place
 from thenar.anatomy.finder.network import Pyramid, look_at
-from thenar.anatomy.outlines import length, unit
+from thenar.anatomy.outlines import length, right_of, unit
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,11 @@ class Settings:
     settled_turn: float = 9.0  # degrees
     settled_zoom: float = 0.1  # log of the ratio
     """Looking stops when a close-up finds the hand this near to where it was aimed."""
+    other_views: tuple[tuple[float, float], ...] = ((-6, 1.05), (6, 0.95))
+    """For a fist: the turn in degrees and the zoom of each further close-up."""
     same_hand: float = 45.0  # mm between two palms' centres
     same_way: float = 25.0  # degrees between two readings of one hand
-    least_certainty: float = 0.25
+    least_certainty: float = 0.42
     """Below this there is no hand."""
     sure: float = 0.68
     """From this on no other start is tried."""
@@ -147,7 +149,19 @@ def _follow(pyramid: Pyramid, aim: Aim, black: float = 0) -> Sighting:
         if drift <= 1 or place.presence < SETTINGS.worth_a_look / 2:
             break
         aim = found if upright > 0.2 else Aim(place.centre, place.ups[0][0], place.scale, found.fist)
+    if found.fist and certainty >= SETTINGS.least_certainty:
+        landmarks = np.median([landmarks, *_second_opinions(pyramid, found, black)], axis=0)
+        found = _aim_at(landmarks, fist=True)
     return Sighting(found, look, landmarks, sharpness, place.thumb_right, certainty)
+
+
+def _second_opinions(pyramid: Pyramid, aim: Aim, black: float) -> Iterator[Points]:
+    """Knuckles are vague, so one look places them less steadily than it does the valleys between fingers."""
+    for degrees, zoom in SETTINGS.other_views:
+        up = math.cos(math.radians(degrees)) * aim.up + math.sin(math.radians(degrees)) * right_of(aim.up)
+        yield look_at(
+            pyramid, looks.close_up(aim.centre, up, zoom * aim.scale, fist=True), black
+        ).landmarks()[0]
 
 
 def _aim_at(landmarks: Points, *, fist: bool) -> Aim:

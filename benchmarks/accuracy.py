@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +15,35 @@ from thenar.methods.default import Default
 from thenar.methods.templates import Template
 from thenar.scoring.decision import threshold
 
-SETS = {  # trait, and the target for the EER in percent
-    "vein-crops": ("vein-crop", 0.6),
-    "palm-crops": ("palm-crop", 0.005),
-    "fingers": ("finger", 0.205),
-    "vein-fists": ("vein", 1),
-    "hand-scans": ("hand", 1),
-    "hand-photos": ("hand", 3),
-    "foot-scans": ("foot", 0),
+
+class Targets(NamedTuple):
+    """In percent. `lost` is of genuine pairs at a score of 4."""
+
+    eer: float | None = None
+    lost: float | None = None
+    lost_turned: float | None = None
+    """If it differs."""
+    lost_at_7: float | None = None
+
+
+SETS = {
+    "vein-crops": ("vein-crop", Targets(eer=0.6)),
+    "palm-crops": ("palm-crop", Targets(eer=0.005)),
+    "palm-crops-booth": ("palm-crop", Targets()),
+    "fingers": ("finger", Targets(eer=0.205)),
+    "fingers-hard": ("finger", Targets(eer=3, lost=6)),
+    "vein-hands": ("vein", Targets(lost=0.5, lost_turned=1, lost_at_7=4)),
+    "vein-palms": ("vein", Targets(lost=0.5)),
+    "vein-fists": ("vein", Targets(eer=1, lost=5)),
+    "hand-booth": ("hand", Targets(lost=0)),
+    "hand-close": ("hand", Targets(lost=1.5)),
+    "hand-webcam": ("hand", Targets(lost=1.5, lost_at_7=10)),
+    "hand-phone": ("hand", Targets(lost=3)),
+    "hand-scans": ("hand", Targets(eer=1, lost=1.7)),
+    "hand-photos": ("hand", Targets(eer=3, lost=3)),
+    "foot-scans": ("foot", Targets(eer=0, lost=0)),
 }
+WHOLE = ("vein", "hand", "foot")
 LARGE = ("vein-crops", "palm-crops", "fingers")
 
 
@@ -52,9 +73,11 @@ def run(data: Path) -> Iterator[Figure]:
         if name in LARGE:
             yield from _left_out(name, images_of)
             yield from _several_references(name, images_of)
-        else:
+        elif trait in WHOLE:
             turns = _extracted(trait, (images.load(entry.path) for entry in images_of.entries), turn=True)
-            yield from _rates(f"{name}, turned", images_of, turns, target)
+            yield from _rates(
+                f"{name}, turned", images_of, turns, target._replace(lost=target.lost_turned or target.lost)
+            )
     yield from _single_feet(datasets.read(data / "foot-scans"))
 
 
@@ -64,20 +87,23 @@ def _extracted(trait: str, samples: Iterable[images.Sample], turn: bool) -> list
     return list(batch.extract_all(Default(trait), shown))
 
 
-def _rates(name: str, of: Labelled, probes: list, target: float) -> Iterator[Figure]:
+def _rates(name: str, of: Labelled, probes: list, target: Targets) -> Iterator[Figure]:
     scores, same = of.pairs(of.known, of.asked, probes), of.same(of.known, of.asked)
     real = ~np.isnan(scores)
-    curve = error_curve(scores[real], same[real])
-    yield Figure(f"{name}: EER", 100 * curve.eer, "%", at_most=target)
-    yield Figure(f"{name}: FNMR at FMR 0.01%", 100 * float(curve.fnmr_at(1e-4)), "%")
-    for score in (2, 3):
-        yield Figure(f"{name}: FMR at score {score}", 100 * (scores[~same] >= score).mean(), "%")
+    if not same.all():
+        yield Figure(f"{name}: EER", 100 * error_curve(scores[real], same[real]).eer, "%", at_most=target.eer)
+        for score in (2, 3, 4):
+            share = (scores[~same] >= score).mean() * 10**score
+            yield Figure(f"{name}: false accepts at score {score}, of the promise", share, "times", at_most=2)
+    for score, most in (4, target.lost), (7, target.lost_at_7):
+        yield Figure(
+            f"{name}: lost at score {score}", 100 * (scores[same & real] < score).mean(), "%", at_most=most
+        )
     lost = scores < 4
-    yield Figure(f"{name}: FNMR at score 4", 100 * lost[same & real].mean(), "%")
     quality = np.array([getattr(template, "quality", 0) for template in probes])
     good = np.argsort(np.argsort(quality, kind="stable")) >= 0.05 * len(quality)
     kept = same & real & good[of.known, None] & good[of.asked]
-    yield Figure(f"{name}: FNMR at score 4, without the worst 5% by quality", 100 * lost[kept].mean(), "%")
+    yield Figure(f"{name}: lost at score 4, without the worst 5% by quality", 100 * lost[kept].mean(), "%")
 
 
 def _left_out(name: str, of: Labelled) -> Iterator[Figure]:

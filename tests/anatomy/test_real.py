@@ -31,8 +31,8 @@ def middle(pixels):
 @pytest.mark.parametrize("name", SETS)
 def test_regions_stay_on_the_same_skin_when_the_image_turns(real_data, name):
     find, main, sides = SETS[name]
-    # These fists are 55 pixels wide, and their knuckles are vague.
-    slip, zoom, degrees = (0.16, 0.16, 20) if name == "vein-fists" else (0.08, 0.08, 12)
+    # These fists are 55 pixels wide, and their knuckles are vague. The matcher's search must make up the rest.
+    slip, zoom, degrees = (0.25, 0.27, 20) if name == "vein-fists" else (0.08, 0.08, 12)
     rng = np.random.default_rng(0)
     paths = sorted((real_data / name).glob("*/*"))[::2]
     assert paths

@@ -32,7 +32,7 @@ class Settings:
     lost: float = 0.5
     most_lost: float = 0.2
     """With a larger share of windows below `lost`, something has come between the hand and the camera."""
-    least_error: float = 0.06  # mm
+    least_error: float = 0.04  # mm
     bend_error: float = 0.15
     """The share of a sheet's bending that the smooth warp may fail to follow."""
     palm_bend_error: float = 1.5
@@ -41,9 +41,9 @@ class Settings:
     """Of the smooth warp, which is a polynomial."""
     rounds: int = 5
     """Of fitting it, each with less weight on the windows that stray."""
-    windows: int = 8
-    movement: float = 1.5
-    """So many windows must stray from the warp by so many times their error."""
+    windows: int = 12
+    movement: float = 0.9
+    """So many windows must stray from the warp by so many times their error. A covering hand moves fewer."""
 
 
 SETTINGS = Settings()

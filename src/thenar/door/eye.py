@@ -10,9 +10,11 @@ import numpy as np
 from thenar.access import liveness
 from thenar.access.tracking import Glimpse
 from thenar.anatomy.body import Region
+from thenar.anatomy.finder.answers import Place
 from thenar.anatomy.finder.network import Pyramid, look_at
 from thenar.anatomy.finder.search import SETTINGS, UP
 from thenar.anatomy.hands import find_hand
+from thenar.anatomy.outlines import length
 from thenar.comparing import registry
 from thenar.door import visits
 from thenar.door.visits import Prompt
@@ -22,10 +24,12 @@ from thenar.methods.base import Analysis, Method
 
 GLANCE_SECONDS = 0.2
 """Between quick looks at an empty view."""
-SEARCH_SECONDS = 1.5
+SEARCH_SECONDS = 3.0
 """Between thorough ones, which also find a small or doubtful hand."""
 FOLLOW_SECONDS = 0.5
 """For so long after a hand was seen, every frame is searched."""
+NEW_SHIFT, NEW_ZOOM, NEW_PRESENCE = 40.0, 0.2, 0.2  # mm, log of the ratio, chance
+"""A place that was searched in vain, such as a face, is searched again once it has changed by any of these."""
 THUMBNAIL = (32, 24)
 CHANGED_LEVEL = 0.05  # of white
 STILL_SHARE = 0.04
@@ -57,15 +61,15 @@ class Eye:
         self._seen = self._glanced = self._searched = -math.inf
         self._last: Floats | None = None
         self._advice: Prompt | None = None
+        self._tried: list[Place] = []
 
     def see(self, sample: Sample, time: float) -> Sight | Prompt | None:
         """A usable frame, or what the person should change, or None if nobody is there."""
-        following = time - self._seen < FOLLOW_SECONDS
-        if not following:
+        if time - self._seen >= FOLLOW_SECONDS:
             if time - self._glanced < GLANCE_SECONDS:
                 return self._advice
             self._glanced = time
-            if time - self._searched < SEARCH_SECONDS and not self._worth_a_search(sample):
+            if not self._worth_a_search(sample, overdue=time - self._searched >= SEARCH_SECONDS):
                 return self._advice
         self._searched = time
         try:
@@ -74,19 +78,25 @@ class Eye:
             advice = _ADVICE.get(refusal.code, Prompt(refusal.code, refusal.message))
             self._advice = None if refusal.code in _NOBODY else advice
             return self._advice
-        self._seen, self._advice = time, None
+        if isinstance(seen, Sight) or seen == visits.HOLD:
+            self._seen, self._advice, self._tried = time, None, []
+        else:
+            self._advice = seen
         return seen
 
     @property
     def follows_fingers(self) -> bool:
         return self.method.trait == liveness.TRAIT
 
-    def _worth_a_search(self, sample: Sample) -> bool:
+    def _worth_a_search(self, sample: Sample, *, overdue: bool) -> bool:
         if not self.follows_fingers:
-            return self._moved(sample)
+            return overdue or self._moved(sample)
         height, width = sample.pixels.shape[:2]
         whole = Region(np.array([width - 1, height - 1]) / 2, UP, max(height, width), max(height, width))
-        return bool(look_at(Pyramid(sample), whole).places(SETTINGS.worth_a_look))
+        places = look_at(Pyramid(sample), whole).places(SETTINGS.worth_a_look)
+        new = [place for place in places if not any(_is_like(place, tried) for tried in self._tried)]
+        self._tried = places if overdue else self._tried + new
+        return overdue or bool(new)
 
     def _open_hand(self, sample: Sample, time: float) -> Sight | Prompt:
         body = find_hand(sample)
@@ -106,3 +116,11 @@ class Eye:
         if before is None or before.shape != self._last.shape:
             return True
         return bool((np.abs(self._last - before) > CHANGED_LEVEL).mean() > STILL_SHARE)
+
+
+def _is_like(place: Place, tried: Place) -> bool:
+    return (
+        length(place.centre - tried.centre) < NEW_SHIFT * tried.scale
+        and abs(math.log(place.scale / tried.scale)) < NEW_ZOOM
+        and place.presence < tried.presence + NEW_PRESENCE
+    )

@@ -30,6 +30,8 @@ class Settings:
     gone: float = 1.5
     gone_after_entry: float = 3.0
     """A visit ends when the view has been empty for so long. A hand that dips for less is the same visit."""
+    unusable: float = 0.3
+    """The share of its time for which a frame with an unusable hand counts as empty. It may be no hand at all."""
     longest_frame: float = 0.3
     """A longer gap between frames is the camera's, and says nothing of the hand."""
     outage: float = 30.0
@@ -107,9 +109,7 @@ class Loop:
         if visit is None:
             return None
         visit.previous = None
-        if seen is not None and visit.hand:
-            return None
-        visit.absent += min(gap, SETTINGS.longest_frame)
+        visit.absent += min(gap, SETTINGS.longest_frame) * (1 if seen is None else SETTINGS.unusable)
         if visit.absent < (SETTINGS.gone_after_entry if visit.entered else SETTINGS.gone):
             return None
         self._visit = None

@@ -139,7 +139,7 @@ def speed(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     room = (255 * webcam.backdrop(640 / webcam.FRAME[0], rng)).clip(0, 255).astype(np.uint8)
     busy = _core_share([recordings[1][12]] * 3 * RATE)
     yield Figure("following a hand at 640 x 480", RATE / busy, "fps", at_least=30)
-    idle = _core_share([np.roll(room, shift, axis=1) for shift in range(5 * RATE)])
+    idle = _core_share([np.roll(room, shift, axis=1) for shift in range(10 * RATE)])
     yield Figure("a moving room with a face and no hand", 100 * idle, "% core", at_most=10)
 
 

@@ -5,6 +5,7 @@ that fits best is taken away, and what is left must be more than tracking errs b
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ class Settings:
     tracked: float = 0.8
     """The correlation from which a window's movement is believed."""
     least_tracked: int = 18
-    least_of_palm: float = 0.5
+    least_of_palm: float = 0.75
     """The share of the palm that must be tracked, so that both frames show the hand that matched."""
     lost: float = 0.5
     most_lost: float = 0.2
@@ -44,6 +45,8 @@ class Settings:
     windows: int = 12
     movement: float = 0.9
     """So many windows must stray from the warp by so many times their error. A covering hand moves fewer."""
+    usual_jitter: float = 0.6
+    """In errors: half the distance between a window's two strays. Under flicker it is more, and so are the errors."""
 
 
 SETTINGS = Settings()
@@ -81,10 +84,12 @@ def movement(before: Sequence[Glimpse], after: Sequence[Glimpse]) -> float:
 
 def _shared(first: dict[Window, Points], second: dict[Window, Points]) -> float:
     """How far enough windows stray in the same direction both times."""
-    products = sorted(
-        (float(first[window] @ second[window]) for window in first.keys() & second), reverse=True
-    )
-    return float(max(0, products[SETTINGS.windows - 1]) ** 0.5) if len(products) >= SETTINGS.windows else 0
+    both = np.array([(first[window], second[window]) for window in first.keys() & second])
+    if len(both) < SETTINGS.windows:
+        return 0
+    product = np.sort(both.prod(axis=1).sum(axis=1))[-SETTINGS.windows]
+    jitter = np.median(np.linalg.norm(both[:, 0] - both[:, 1], axis=1)) / 2
+    return math.sqrt(max(0, product)) / max(1, float(jitter) / SETTINGS.usual_jitter)
 
 
 def _strays(tracks: Tracks) -> dict[Window, Points]:

@@ -12,9 +12,10 @@ from thenar.access.tracking import Glimpse
 from thenar.anatomy.body import Region
 from thenar.anatomy.finder.answers import Place
 from thenar.anatomy.finder.network import Pyramid, look_at
-from thenar.anatomy.finder.search import SETTINGS, UP
+from thenar.anatomy.finder.search import UP
 from thenar.anatomy.hands import find_hand
 from thenar.anatomy.outlines import length
+from thenar.anatomy.quality import refusal
 from thenar.comparing import registry
 from thenar.door import visits
 from thenar.door.visits import Prompt
@@ -24,10 +25,14 @@ from thenar.methods.base import Analysis, Method
 
 GLANCE_SECONDS = 0.2
 """Between quick looks at an empty view."""
-SEARCH_SECONDS = 3.0
+SEARCH_SECONDS = 5.0
 """Between thorough ones, which also find a small or doubtful hand."""
 FOLLOW_SECONDS = 0.5
-"""For so long after a hand was seen, every frame is searched."""
+"""For so long after a hand was seen, the next frame is searched too."""
+WORTH_A_SEARCH = 0.55
+"""The chance of a hand, in a quick look."""
+LEAST_QUALITY = 20
+"""Below this, what was found is more likely a part of the room."""
 NEW_SHIFT, NEW_ZOOM, NEW_PRESENCE = 40.0, 0.2, 0.2  # mm, log of the ratio, chance
 """A place that was searched in vain, such as a face, is searched again once it has changed by any of these."""
 THUMBNAIL = (32, 24)
@@ -74,9 +79,10 @@ class Eye:
         self._searched = time
         try:
             seen = self._open_hand(sample, time) if self.follows_fingers else self._other(sample, time)
-        except UnusableImage as refusal:
-            advice = _ADVICE.get(refusal.code, Prompt(refusal.code, refusal.message))
-            self._advice = None if refusal.code in _NOBODY else advice
+        except UnusableImage as error:
+            advice = _ADVICE.get(error.code, Prompt(error.code, error.message))
+            # A search that finds nothing is the dearest, so the next frames only get a glance.
+            self._seen, self._advice = -math.inf, None if error.code in _NOBODY else advice
             return self._advice
         if isinstance(seen, Sight) or seen == visits.HOLD:
             self._seen, self._advice, self._tried = time, None, []
@@ -93,13 +99,15 @@ class Eye:
             return overdue or self._moved(sample)
         height, width = sample.pixels.shape[:2]
         whole = Region(np.array([width - 1, height - 1]) / 2, UP, max(height, width), max(height, width))
-        places = look_at(Pyramid(sample), whole).places(SETTINGS.worth_a_look)
+        places = look_at(Pyramid(sample), whole).places(WORTH_A_SEARCH)
         new = [place for place in places if not any(_is_like(place, tried) for tried in self._tried)]
         self._tried = places if overdue else self._tried + new
         return overdue or bool(new)
 
     def _open_hand(self, sample: Sample, time: float) -> Sight | Prompt:
         body = find_hand(sample)
+        if body.quality < LEAST_QUALITY:
+            raise refusal("no_hand", "hand")
         if not body.alone:
             return visits.ONE_HAND
         if not liveness.shows_fingers(body):

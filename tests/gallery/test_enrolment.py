@@ -51,7 +51,7 @@ def test_a_hand_has_one_name_unless_a_duplicate_is_allowed(club, hand, refused):
         ([], 0, None),
         ([3.9], 1, None),
         ([4.1], 1, "0"),
-        ([5.4, 2.5], 136, "0"),
+        ([5.4, 2.3], 136, "0"),
         ([5.4, 4.9], 136, None),
         ([9, 9], 136, "0"),
     ],
@@ -105,7 +105,7 @@ def test_an_odd_image_out_is_left_out_and_a_tie_is_refused(club, hand, refused):
 
 def test_the_most_representative_images_are_the_ones_kept(club, hand, monkeypatch):
     monkeypatch.setattr(enrolment, "MAX_REFERENCES", 2)
-    half_other = np.hstack([hand(7, 2)[:, :120], hand(8)[:, 120:]])
+    half_other = np.hstack([hand(7, 2)[:, :96], hand(8)[:, 96:]])
     result = club.enroll("new", [half_other, hand(7), hand(7, 1)])
     assert [each.image for each in result.left_out] == ["image 1"]
 

@@ -27,8 +27,6 @@ GLANCE_SECONDS = 0.2
 """Between quick looks at an empty view."""
 SEARCH_SECONDS = 5.0
 """Between thorough ones, which also find a small or doubtful hand."""
-FOLLOW_SECONDS = 0.5
-"""For so long after a hand was seen, the next frame is searched too."""
 WORTH_A_SEARCH = 0.55
 """The chance of a hand, in a quick look."""
 LEAST_QUALITY = 20
@@ -63,14 +61,16 @@ class Sight:
 class Eye:
     def __init__(self, trait: str) -> None:
         self.method = registry.get_method(trait)
-        self._seen = self._glanced = self._searched = -math.inf
+        self._glanced = self._searched = -math.inf
+        self._following = False
         self._last: Floats | None = None
         self._advice: Prompt | None = None
         self._tried: list[Place] = []
 
     def see(self, sample: Sample, time: float) -> Sight | Prompt | None:
         """A usable frame, or what the person should change, or None if nobody is there."""
-        if time - self._seen >= FOLLOW_SECONDS:
+        # However late the next frame comes: a hand that stays still would pass for an empty view.
+        if not self._following:
             if time - self._glanced < GLANCE_SECONDS:
                 return self._advice
             self._glanced = time
@@ -82,12 +82,12 @@ class Eye:
         except UnusableImage as error:
             advice = _ADVICE.get(error.code, Prompt(error.code, error.message))
             # A search that finds nothing is the dearest, so the next frames only get a glance.
-            self._seen, self._advice = -math.inf, None if error.code in _NOBODY else advice
+            self._following, self._advice = False, None if error.code in _NOBODY else advice
             return self._advice
         if isinstance(seen, Sight) or seen == visits.HOLD:
-            self._seen, self._advice, self._tried = time, None, []
+            self._following, self._advice, self._tried = True, None, []
         else:
-            self._advice = seen
+            self._following, self._advice = False, seen
         return seen
 
     @property

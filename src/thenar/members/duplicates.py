@@ -13,8 +13,6 @@ from thenar.storage.store import Store
 DEFAULT_FALSE_ALARM_RATE = 0.01
 _CERTAIN = 2
 """Points above its threshold at which a hit is a duplicate, whoever else comes close."""
-_LEAD = 2
-"""Points by which a weaker hit must lead the next subject. On a poor sensor, many strangers score high."""
 _NEIGHBOURS = 5
 """Other subjects looked at for each reference."""
 _REFERENCES_PER_THREAD = 64
@@ -38,8 +36,11 @@ def of_newcomer(
     `false_alarms` is the chance of naming anyone for a stranger, and `factor` is that of the self-check.
     """
     best, second = [*(hit.score / factor for hit in hits), 0, 0][:2]
-    needed = max(decision.threshold(false_alarms, comparisons), decision.threshold(decision.DEFAULT_FAR))
-    return hits[0].subject if best >= needed + _CERTAIN or best >= max(needed, second + _LEAD) else None
+    certain = decision.threshold(false_alarms, comparisons) + _CERTAIN
+    # Among any number of strangers, the best leads the next by this much with the chance `false_alarms`.
+    clear_lead = second + decision.threshold(false_alarms)
+    needed = max(min(certain, clear_lead), decision.threshold(decision.DEFAULT_FAR))
+    return hits[0].subject if best >= needed else None
 
 
 def find(

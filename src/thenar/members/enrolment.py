@@ -30,9 +30,9 @@ from thenar.storage.transaction import Transaction
 
 MAX_REFERENCES = 10
 """Kept for one subject and trait. A further hand may bring as many again."""
-_FALSE_ALARMS = 0.001
+_FALSE_ALARMS = 0.003
 """The chance that a stranger is refused as a duplicate."""
-_FALSE_ALARMS_PER_BATCH = 0.1
+_FALSE_ALARMS_PER_BATCH = 0.35
 
 _SEARCHED_IMAGES = 2
 _FURTHER_HAND = "If it is another hand of the same person, enrol it as a further hand (--further-hand)."

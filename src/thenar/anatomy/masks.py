@@ -179,13 +179,6 @@ def blobs(mask: Mask, most: int, least: float | None = None) -> list[Mask]:
     return [labels == index + 1 for index in np.argsort(-areas)[:most] if areas[index] > least]
 
 
-def part_at(mask: Mask, point: Points) -> Mask:
-    """The connected part that holds `point`; empty if the mask does not."""
-    labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
-    x, y = np.clip(point.round(), 0, np.array(mask.shape[::-1]) - 1).astype(int)
-    return np.asarray(mask & (labels == labels[y, x]))
-
-
 def filled(mask: Mask) -> Mask:
     """The mask without its holes."""
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -142,7 +142,7 @@ class Gallery(Records):
         samples.rename(self._store, names.clean(old), names.clean(new), actor)
 
     def export(self, name: str, *, actor: str | None = None) -> bytes:
-        """A ZIP file of all that is held on a subject. It is not encrypted."""
+        """A ZIP file of a subject's record, samples and events. It is not encrypted."""
         subject, held = self.subject(name), self.samples(name)
         pixels = ((each, self.sample(name, each.id)) for each in held)
         content = export.zipped(subject, pixels, list(self.log(subject=name)))

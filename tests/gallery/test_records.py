@@ -9,7 +9,7 @@ import pytest
 
 from thenar import images
 from thenar.access import log
-from thenar.gallery import Limits, csv_lines
+from thenar.gallery import Gallery, Limits, csv_lines
 from thenar.members import enrolment
 
 DAY = 24 * 3600
@@ -95,6 +95,13 @@ def test_an_export_holds_one_person_whole(club, hand):
         assert np.array_equal(images.load(file.read(facts["samples"][0]["file"])).pixels, hand(7))
         assert b"member" not in file.read("log.csv") + file.read("subject.json")
     assert (facts["enrolled_by"], facts["consent"], facts["events"][0]["score"]) == ("desk", "form 12", score)
+
+
+def test_an_export_holds_the_sketches_of_that_persons_visits_only(club, location, hand):
+    with Gallery(location) as refusing_replays:
+        assert refusing_replays.verify("member-0", hand(0, 1), terminal="front")
+    exports = [zipfile.ZipFile(io.BytesIO(club.export(name))) for name in ("member-0", "member-1")]
+    assert [sum(name.startswith("sketches/") for name in each.namelist()) for each in exports] == [1, 0]
 
 
 def test_removal_takes_the_name_out_of_the_log_for_good(club, saved, location, sql, hand):

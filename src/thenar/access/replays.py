@@ -111,6 +111,12 @@ class Replays:
         return [view.sketch for view in views_of(packing.unpack(packed), row["trait"])]
 
 
+def kept_for(transaction: Transaction, references: Sequence[int]) -> dict[int, bytes]:
+    """The sketches of the images that matched these samples, by their numbers."""
+    rows = transaction.rows(sa.select(sketches).where(sketches.c.sample.in_(references)))
+    return {row["id"]: sketch for row in rows if (sketch := transaction.open(sketches, row))}
+
+
 def views_of(sample: Sample, trait: str, parts: Sequence[Part] | None = None) -> list[View]:
     """One for each hand or foot, or for the whole of a crop or print. A background is the same in every image."""
     recipe, regions = RECIPES[trait], list[Region]()

@@ -14,7 +14,12 @@ from thenar.members import packing
 from thenar.members.samples import StoredSample
 
 
-def zipped(subject: Subject, samples: Iterable[tuple[StoredSample, Sample]], events: list[Event]) -> bytes:
+def zipped(
+    subject: Subject,
+    samples: Iterable[tuple[StoredSample, Sample]],
+    events: list[Event],
+    sketches: dict[int, bytes],
+) -> bytes:
     """Templates are left out: they are made from the samples, and hold nothing more."""
     content, listed = io.BytesIO(), []
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
@@ -22,6 +27,8 @@ def zipped(subject: Subject, samples: Iterable[tuple[StoredSample, Sample]], eve
             name = f"samples/{stored.id}.png"
             file.writestr(name, packing.png(sample), zipfile.ZIP_STORED)
             listed.append(asdict(stored) | {"file": name, "dpi": sample.dpi})
+        for number, sketch in sketches.items():
+            file.writestr(f"sketches/{number}.bin", sketch)
         facts = asdict(subject) | {"samples": listed, "events": [vars(event) for event in events]}
         file.writestr("subject.json", json.dumps(facts, indent=2, ensure_ascii=False, default=_as_text))
         file.writestr("log.csv", "".join(csv_lines(events)))

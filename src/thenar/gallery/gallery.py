@@ -11,7 +11,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from thenar.access import recording
+from thenar.access import recording, replays
 from thenar.access.answers import Decision
 from thenar.access.callers import KEYHOLDER, Caller
 from thenar.access.deadlines import DECISION_SECONDS
@@ -142,10 +142,12 @@ class Gallery(Records):
         samples.rename(self._store, names.clean(old), names.clean(new), actor)
 
     def export(self, name: str, *, actor: str | None = None) -> bytes:
-        """A ZIP file of a subject's record, samples and events. It is not encrypted."""
+        """A ZIP file of all that is held on a subject. It is not encrypted."""
         subject, held = self.subject(name), self.samples(name)
         pixels = ((each, self.sample(name, each.id)) for each in held)
-        content = export.zipped(subject, pixels, list(self.log(subject=name)))
+        with self._store.reading() as transaction:
+            sketches = replays.kept_for(transaction, [each.id for each in held])
+        content = export.zipped(subject, pixels, list(self.log(subject=name)), sketches)
         with self._store.writing() as transaction:
             events.record(transaction, "export", actor, subjects.require(transaction, subject.name)["name"])
         return content

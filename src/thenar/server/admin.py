@@ -67,7 +67,7 @@ async def set_retention(call: ThisCall, asked: Retention) -> None:
     "/exports/{name:path}", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
 )
 async def export(call: ThisCall, name: str) -> Response:
-    """A subject's record, images and events."""
+    """All that is held on a subject, their images included."""
     content = await call.service.change(lambda: call.service.gallery.export(name, actor=call.caller.actor))
     headers = {"Content-Disposition": 'attachment; filename="thenar-subject.zip"'}
     return Response(content, media_type="application/zip", headers=headers)

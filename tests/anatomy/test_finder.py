@@ -1,6 +1,7 @@
 """The finder on generated people whom it was not trained on."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,8 +11,10 @@ from hypothesis import strategies as st
 
 from thenar.anatomy.body import FINGERS, Region
 from thenar.anatomy.finder.network import Pyramid
+from thenar.anatomy.finder.search import survey
 from thenar.anatomy.hands import find_hand, read_hand
 from thenar.anatomy.regions import placement, warped
+from thenar.anatomy.sighted import readings
 from thenar.anatomy.veins import find_vein_hand, read_vein_hand
 from thenar.errors import UnusableImage
 from thenar.images import Sample
@@ -76,6 +79,14 @@ def test_two_hands_are_both_read_but_only_the_larger_of_a_stored_sample(trait, r
 
     assert places(read(both)) == {(True, False), (False, False)}
     assert places(read(both, stored=True)) == {(True, True)}
+
+
+def test_a_larger_find_that_enrolment_ignored_does_not_replace_a_stored_hand():
+    scene = survey(Pyramid(Sample(capture("hand", 0).pixels)))
+    enrolled = replace(scene.hands[0][0], certainty=0.55)
+    ignored = replace(enrolled, certainty=0.4, aim=enrolled.aim._replace(scale=2 * enrolled.aim.scale))
+    doubtful = replace(scene, hands=[[enrolled], [ignored]])
+    assert readings(doubtful, lambda sighting: [sighting.certainty], stored=True) == [0.55]
 
 
 def test_threads_find_the_same_as_one():

@@ -48,7 +48,11 @@ def readings(scene: Scene, describe: Callable[[Sighting], Sequence[Body]], store
     A `stored` sample shows its subject's hand, so the best guess is taken however unsure it is. Of several
     hands only the largest is, because the others must not become references.
     """
-    shown = [hand for hand in scene.hands if hand[0].certainty >= OTHER_HAND * scene.hands[0][0].certainty]
+    shown = scene.hands[:1] + [
+        hand
+        for hand in scene.hands[1:]
+        if hand[0].certainty >= max(SETTINGS.least_certainty, OTHER_HAND * scene.hands[0][0].certainty)
+    ]
     if stored:
         shown.sort(key=lambda hand: -hand[0].aim.scale)
     hands, refusals = list[list[Body]](), []

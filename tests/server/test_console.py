@@ -296,9 +296,9 @@ def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
 
     page.route("**/v1/me*", lambda route: route.abort())
     page.get_by_role("link", name="Log").click()
-    expect(page.get_by_role("heading")).to_have_text("The service cannot be reached")
+    expect(page.get_by_role("heading", name="The service cannot be reached")).to_be_visible()
     page.unroute_all()
-    expect(page.get_by_role("heading")).to_have_text("Log")
+    expect(page.get_by_role("heading", name="Log", exact=True)).to_be_visible()
 
 
 def test_a_long_list_keeps_what_was_typed_and_skips_nobody(site, sign_in):

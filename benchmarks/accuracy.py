@@ -119,7 +119,11 @@ def _left_out(name: str, of: Labelled) -> Iterator[Figure]:
     for score, least, most in ((2, 0.25, 2), (3, 0.25, 2), (4, None, 3)):
         share = (scores >= score).mean() * 10**score
         yield Figure(
-            f"{name}, people left out: FMR at score {score}, of the promise", share, "times", least, most
+            f"{name}, people left out: FMR at score {score}, of the promise",
+            share,
+            "times",
+            at_least=least,
+            at_most=most,
         )
 
 

@@ -18,13 +18,26 @@ from thenar.evaluation.metrics import Curve, Errors, Pairs
 
 @dataclass(frozen=True)
 class Figure:
-    """One measurement, with the bound it should keep to, if any."""
+    """One measurement. Its target, if it has one, is `at_least`, `at_most` or both."""
 
     name: str
     value: float
     unit: str
     at_least: float | None = None
     at_most: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        """A value that is not a number meets no target."""
+        high_enough = self.at_least is None or self.value >= self.at_least
+        low_enough = self.at_most is None or self.value <= self.at_most
+        return not (high_enough and low_enough)
+
+    def __str__(self) -> str:
+        line = f"{self.name:<78} {self.value:>11,.{0 if self.value >= 1000 else 3}f} {self.unit:<6}"
+        bounds = (">=", self.at_least), ("<=", self.at_most)
+        target = " and ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
+        return f"{line} {target} {'MISSED' if self.missed else 'met'}" if target else line.rstrip()
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:

@@ -89,7 +89,13 @@ def _fingers(samples: Sequence[Sample], subjects: np.ndarray) -> Iterator[Figure
         yield from _beside(f"fingers, {kind}", error_curve(ours, same), error_curve(theirs, same))
         for score in 2, 3:
             kept = (ours[~same] >= score).mean() * 10**score
-            yield Figure(f"fingers, {kind}: FMR at score {score}, of the promise", kept, "times", 0.25, 2)
+            yield Figure(
+                f"fingers, {kind}: FMR at score {score}, of the promise",
+                kept,
+                "times",
+                at_least=0.25,
+                at_most=2,
+            )
 
 
 def _balls(paths: Sequence[Path]) -> Iterator[Figure]:

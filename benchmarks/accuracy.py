@@ -11,6 +11,7 @@ from thenar import images, score_matrix, templates
 from thenar.anatomy.feet import find_feet
 from thenar.comparing import batch
 from thenar.inputs import datasets
+from thenar.methods import fitting
 from thenar.methods.default import Default
 from thenar.methods.templates import Template
 from thenar.scoring.decision import threshold
@@ -112,7 +113,7 @@ def _left_out(name: str, of: Labelled) -> Iterator[Figure]:
     method, strangers = Default(of.trait), []
     for half in (0, 1):
         fit = [at for at in np.flatnonzero(halves == half) if isinstance(of.templates[at], Template)]
-        fitted = method.calibrated([of.templates[at] for at in fit], of.subjects[fit])
+        fitted = fitting.calibrated(method, [of.templates[at] for at in fit], of.subjects[fit])
         known, asked = (side[halves[side] != half] for side in (of.known, of.asked))
         strangers.append(of.pairs(known, asked, of.templates, fitted)[~of.same(known, asked)])
     scores = np.concatenate(strangers)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure
+from thenar.methods import fitting
 from thenar.methods.default import Default
 from thenar.scoring.calibration import impostor_pairs
 from training.calibration import combine, measure
@@ -28,8 +29,8 @@ def left_out(data: Path, trait: str) -> Iterator[Figure]:
     groups = {view: reader.groups(view) for views in sensors.values() for view in views}
     measured = {view: measure(reader.method, own) for view, own in groups.items()}
     for unseen in sensors.values():
-        fitted = reader.method.with_arrays(
-            combine(trait, [one for view, one in measured.items() if view not in unseen])
+        fitted = fitting.with_arrays(
+            reader.method, combine(trait, [one for view, one in measured.items() if view not in unseen])
         )
         for view in unseen:
             scores = np.concatenate([_strangers(fitted, group) for group in groups[view]])

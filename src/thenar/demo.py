@@ -72,7 +72,7 @@ def demonstrate(scene: Scene) -> tuple[Band, list[Trial]]:
     answer = f"identified as {search.subject or 'nobody'}"
     trials.append(Trial(trait, f"{_name(UNNAMED)} gives no name", best, search.threshold, answer))
     reference = enrolled[RETURNING].pixels
-    _, seen = next(get_method(trait).stages(load(reference)))
+    _, seen = next(get_method(trait).analyse(load(reference)).pictures())
     pictures = [(f"{claim} is enrolled", reference), ("what Thenar finds", seen)] + [
         (f"{trial.question}\n{trial.answer} ({trial.score:.1f})", shot.pixels)
         for trial, shot in zip(trials, (member, impostor, unnamed), strict=True)

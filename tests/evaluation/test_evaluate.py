@@ -22,7 +22,6 @@ class Spy(Method):
     """Reads the person and shot from the pixels, and records what it is asked to do."""
 
     name = "spy"
-    needs_model = True
 
     def __init__(self):
         super().__init__("hand")

@@ -8,6 +8,7 @@ import pytest
 from thenar import images, synthetic
 from thenar.comparing import registry
 from thenar.errors import UnusableImage, UsageError
+from thenar.methods import fitting
 from thenar.methods.rating import Rating, impostor_similarities
 from thenar.methods.templates import Model, Template
 from thenar.scoring.calibration import impostor_pairs
@@ -195,7 +196,9 @@ def test_a_site_calibration_keeps_its_promise_and_never_has_a_bolder_tail():
     method = registry.get_method("palm-crop")
     templates = [template("palm-crop", person, shot) for person in range(30) for shot in (0, 1)]
     subjects = np.repeat([f"member-{person}" for person in range(30)], 2)
-    fitted = method.with_model(Model.from_bytes(method.calibrated(templates, subjects).model.to_bytes()))
+    fitted = fitting.with_model(
+        method, Model.from_bytes(fitting.calibrated(method, templates, subjects).model.to_bytes())
+    )
     strangers = fitted.compare(templates, templates)[subjects[:, None] != subjects]
     assert 0.05 < (strangers >= 1).mean() < 0.1
     assert fitted.calibration.slope <= method.calibration.slope
@@ -229,7 +232,7 @@ def test_fitting_meets_each_pair_of_strangers_once():
 
 def test_a_cue_that_a_site_never_calibrated_still_counts():
     method, pair = registry.get_method("hand"), (template("hand", 0), template("hand", 0, 1))
-    older = method.with_arrays({"correlation": np.array([0.5])})
+    older = fitting.with_arrays(method, {"correlation": np.array([0.5])})
     assert older.shares(*pair).keys() == method.shares(*pair).keys()
 
 

@@ -11,6 +11,7 @@ from thenar.comparing import inspection
 from thenar.comparing.registry import TRAITS, get_method
 from thenar.errors import UnusableImage
 from thenar.images import load
+from thenar.methods import fitting
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 from thenar.scoring.calibration import Calibration
@@ -118,7 +119,7 @@ def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, ca
     eigen = get_method("palm-crop", "eigen")
     templates = [eigen.extract(load(synthetic.capture("palm-crop", person).pixels)) for person in range(6)]
     calibration = Calibration.fit(np.random.default_rng(0).normal(size=5000), 100).to_arrays("calibration")
-    model = eigen.with_arrays({**eigen.learn(templates, None), **calibration}).model
+    model = fitting.with_arrays(eigen, {**eigen.learn(templates, None), **calibration}).model
     (tmp_path / "eigen.model").write_bytes(model.to_bytes())
     words = *images, "--trait", "palm-crop", "--model", tmp_path / "eigen.model"
     status, seen = run(capsys, "inspect", *words, "--out", tmp_path / "why.png")

@@ -3,6 +3,7 @@ import pytest
 
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample
+from thenar.methods import fitting
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 from thenar.published.fusion import Fused
@@ -42,7 +43,7 @@ def sample(person, shot, without=()):
 
 def trained(method, labelled=True):
     templates = [method.extract(sample(person, shot)) for person in range(12) for shot in range(3)]
-    return method.fitted(templates, [f"member-{at // 3}" for at in range(36)] if labelled else None)
+    return fitting.fitted(method, templates, [f"member-{at // 3}" for at in range(36)] if labelled else None)
 
 
 def on_new_people(method):

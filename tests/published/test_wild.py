@@ -12,6 +12,7 @@ from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample, load
 from thenar.inputs import datasets
+from thenar.methods import fitting
 from thenar.methods.templates import Model, Template
 from thenar.published.wild import hands
 from thenar.published.wild.limb import OUR_LANDMARKS
@@ -29,7 +30,7 @@ def shot(trait, person, number=0, **options):
 def enrolled(trait, name):
     method = get_method(trait, name)
     references = [method.extract(shot(trait, person)) for person in range(PEOPLE)]
-    return method.fitted(references), references
+    return fitting.fitted(method, references), references
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_eigen_asks_for_a_model_and_for_images_to_learn_it_from():
         method.compare(references, references)
     for few in [], references[:1], references[:1] * 3:
         with pytest.raises(UsageError, match="two different"):
-            method.fitted(few)
+            fitting.fitted(method, few)
 
 
 def test_the_eigenspace_is_that_of_a_singular_value_decomposition():
@@ -123,7 +124,7 @@ def test_the_eigenspace_is_that_of_a_singular_value_decomposition():
 def test_a_calibrated_eigenspace_keeps_its_error_rate_on_new_people():
     method = get_method("palm-crop", "eigen")
     templates = [method.extract(shot("palm-crop", person)) for person in range(80)]
-    method = method.calibrated(templates[:50], [f"member-{person}" for person in range(50)])
+    method = fitting.calibrated(method, templates[:50], [f"member-{person}" for person in range(50)])
     scores = method.rated(method.compare(templates[50:], templates[50:]))[np.triu_indices(30, 1)]
     assert (scores >= 1).mean() < 0.25
 
@@ -137,7 +138,7 @@ def test_without_ridges_the_fusion_uses_the_other_two_and_says_so():
 
 def test_the_weights_for_identification_outlast_labels():
     _, references = enrolled("hand", "wild-sum")
-    method = get_method("hand", "wild-search").fitted(references, ["a", "a", "b", "b"])
+    method = fitting.fitted(get_method("hand", "wild-search"), references, ["a", "a", "b", "b"])
     assert method.model.arrays["weights"].tolist() == [0.01, 0.07]
 
 

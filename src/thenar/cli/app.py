@@ -147,10 +147,12 @@ def open_records(location: str | None, *, create: bool = False) -> "Records":
 
 
 def expect_method(gallery: "Gallery", trait: str | None, name: str | None) -> None:
+    from thenar.methods.base import uncalibrated
+
     if name is not None and (used := gallery.method(trait)).name != name:
         wanted = get_method(used.trait, name)
         if wanted.calibration is None:
-            raise wanted.uncalibrated()
+            raise uncalibrated(wanted)
         raise UsageError("wrong_method", f"The gallery uses {used.name}. Switch with `thenar method {name}`.")
 
 

@@ -47,6 +47,7 @@ def score(
     from thenar.comparing import batch
     from thenar.evaluation import files, matching
     from thenar.inputs import datasets
+    from thenar.methods import fitting
 
     _spare_inputs(out, [model])
     matcher = registry.get_method(trait, method, read_model(model))
@@ -62,7 +63,7 @@ def score(
         for path in list(refused)[:_REFUSALS_LISTED]:
             note(f"No scores for {path}: {refused[path].message}")
         known, asked = ([extracted[path] for path in found[folder]] for folder in (references, probes))
-        if matching.lacks_model(matcher):
+        if fitting.lacks_model(matcher):
             note(
                 f"Without --model, {matcher.name} is fitted on the references, with no labels; "
                 "any weights are the published ones. The scores depend on that fit."
@@ -192,11 +193,13 @@ def _spare_inputs(out: Path | None, inputs: list[Path | None]) -> None:
 
 def _methods(trait: str, names: list[str], model_file: Path | None) -> "list[Method]":
     """The model goes to the method that it was fitted for."""
+    from thenar.methods import fitting
+
     model = read_model(model_file)
     methods = [registry.get_method(trait, name) for name in dict.fromkeys(names)]
     if model:
         place = next((n for n, method in enumerate(methods) if method.name == model.method), 0)
-        methods[place] = methods[place].with_model(model)
+        methods[place] = fitting.with_model(methods[place], model)
     return methods
 
 

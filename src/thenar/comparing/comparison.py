@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from thenar import images
 from thenar.comparing import registry
 from thenar.errors import UnusableImage
-from thenar.methods.base import Method
+from thenar.methods import fitting
+from thenar.methods.base import Method, uncalibrated
 from thenar.methods.templates import Model, Template
 from thenar.scoring import decision
 
@@ -43,8 +44,8 @@ def compare(
     """
     needed = decision.threshold(far)
     matcher = registry.get_method(trait, method, model)
-    if matcher.needs_model and matcher.model is None:
-        raise matcher.uncalibrated()
+    if fitting.lacks_model(matcher):
+        raise uncalibrated(matcher)
     reference, probe = _template(matcher, a, dpi, "First"), _template(matcher, b, dpi, "Second")
     scores = matcher.compare([reference], [probe])[0]
     if matcher.calibration is None:

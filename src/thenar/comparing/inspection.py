@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from thenar.errors import UnusableImage
 from thenar.images import ImageLike, load
-from thenar.methods.base import Analysis, Method, Picture
+from thenar.methods import fitting
+from thenar.methods.base import Analysis, Itemised, Method, Picture, uncalibrated
 
 INK, FAINT, GOOD, BAD = "#1d2733", "#66717e", "#17795e", "#b93a32"
 PAGE_DPI = 110
@@ -68,13 +69,16 @@ def inspect(method: Method, images: Sequence[ImageLike], dpi: float | None = Non
     if len(passed) < 2:
         return Inspection(bands, qualities, next(iter(refusals), None))
 
-    if method.needs_model and method.model is None:
-        raise method.uncalibrated()
+    if fitting.lacks_model(method):
+        raise uncalibrated(method)
     reference, probe = passed
     enrolled, presented = reference.template, probe.template
     scores = method.compare([enrolled], [presented])
     score = float((scores if method.calibration is None else method.rated(scores))[0, 0])
-    shares = {cue: float(share) for cue, share in method.shares(enrolled, presented).items()}
+    items = (
+        method.shares(enrolled, presented) if isinstance(method, Itemised) else {method.name: scores[0, 0]}
+    )
+    shares = {cue: float(share) for cue, share in items.items()}
     remark = f"Method {method.name}, trait {method.trait}. Higher is more alike."
     if score != scores[0, 0]:
         remark += " The bars are on the method's own scale."

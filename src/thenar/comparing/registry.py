@@ -37,12 +37,14 @@ def get_method(trait: str, name: str | None = None, model: "Model | None" = None
 
     Without a name it is the one that `model` was fitted for, or else Thenar's own.
     """
+    from thenar.methods import fitting
+
     if name is None:
         name = model.method if model else DEFAULT
     if trait not in TRAITS:
         raise UsageError("unknown_trait", f"There is no trait {trait!r}. Choose from {', '.join(TRAITS)}.")
     method = _fusion(trait, name) if ":" in name else _single(trait, name)
-    return method.with_model(model) if model else method
+    return fitting.with_model(method, model) if model else method
 
 
 def _fusion(trait: str, name: str) -> "Method":

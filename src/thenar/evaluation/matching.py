@@ -11,6 +11,7 @@ from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import ImageLike, Sample
 from thenar.methods.base import Method, Scores
+from thenar.methods.fitting import fitted, lacks_model
 from thenar.methods.templates import Template
 
 Extracted: TypeAlias = Template | UnusableImage
@@ -85,13 +86,9 @@ def resolve(method: MethodLike, trait: str) -> Method:
     return method
 
 
-def lacks_model(method: Method) -> bool:
-    return method.needs_model and method.model is None
-
-
 def fitted_without_labels(method: Method, references: Sequence[Extracted]) -> Method:
     """The method, having learnt from the references if it cannot compare otherwise."""
-    return method.fitted(usable(references)) if lacks_model(method) and usable(references) else method
+    return fitted(method, usable(references)) if lacks_model(method) and usable(references) else method
 
 
 def usable(extracted: Iterable[Extracted]) -> list[Template]:

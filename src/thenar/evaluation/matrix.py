@@ -15,10 +15,11 @@ from thenar.comparing import batch
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
-from thenar.evaluation.matching import Extracted, as_reported, lacks_model, usable
+from thenar.evaluation.matching import Extracted, as_reported, usable
 from thenar.evaluation.metrics import REFUSED
 from thenar.images import Mask, Sample
 from thenar.methods.base import Method, Scores
+from thenar.methods.fitting import fitted, lacks_model
 from thenar.methods.templates import Template
 
 FITTING_FOLDS = 4
@@ -120,7 +121,7 @@ class Scorer:
                     f"images of at least {FITTING_FOLDS} people. Or pass a model fitted elsewhere.",
                 )
             subjects = [self._labels.entries[image].subject for image in training]
-            self._fitted[left_out] = self._method.fitted(self._templates(training), subjects)
+            self._fitted[left_out] = fitted(self._method, self._templates(training), subjects)
         return self._fitted[left_out]
 
     def _templates(self, images: Indices) -> list[Template]:

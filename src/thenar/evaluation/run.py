@@ -23,6 +23,7 @@ from thenar.evaluation.protocols.verification import Verification, verification_
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
 from thenar.images import ImageLike
 from thenar.inputs import datasets
+from thenar.methods import fitting
 from thenar.methods.base import Method
 
 _CHANCE_EER = 0.4
@@ -197,7 +198,7 @@ def _extraction(method: Method, extracted: Sequence[matching.Extracted], labels:
     failed = np.array([name in refused for name in labels.names])
     noted = collections.Counter(note for template in matching.usable(extracted) for note in template.notes)
     notes = []
-    if matching.lacks_model(method):
+    if fitting.lacks_model(method):
         notes.append(
             f"Fitted here: the people form {FITTING_FOLDS} folds, and each pair is scored by a model "
             f"fitted on two folds that hold neither person, so on about {labels.people // 2} people. "

@@ -30,7 +30,7 @@ from thenar.members.enrolment import Enroller, Enrolment, Options
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods
 from thenar.members.samples import StoredSample
-from thenar.methods.base import Method
+from thenar.methods.base import Method, uncalibrated
 from thenar.methods.templates import Model
 from thenar.scoring.decision import DEFAULT_FAR, threshold
 from thenar.storage import events, names
@@ -254,7 +254,7 @@ class Gallery(Records):
         """Switch a trait's method, or its model, and rebuild the templates from the samples."""
         method = registry.get_method(trait or traits.only(self.traits()), name, model)
         if method.calibration is None:
-            raise method.uncalibrated()
+            raise uncalibrated(method)
         with self._store.writing() as transaction:
             traits.choose(transaction, method.trait, name, model.to_bytes() if model else b"")
             events.record(transaction, "use-method", None, outcome=name, trait=method.trait)

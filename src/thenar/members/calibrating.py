@@ -8,6 +8,7 @@ import numpy as np
 from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage
 from thenar.inputs.datasets import Entry
+from thenar.methods import fitting
 from thenar.methods.templates import Model
 from thenar.scoring.calibration import check_enough_people
 from thenar.storage.store import logger
@@ -31,6 +32,6 @@ def fit(entries: Sequence[Entry], trait: str, method: str, dpi: float | None, po
         else:
             templates.append(template)
             labels.append(entry.subject)
-    model = matcher.calibrated(templates, labels).model
+    model = fitting.calibrated(matcher, templates, labels).model
     assert model is not None
     return model

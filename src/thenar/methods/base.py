@@ -1,10 +1,10 @@
-"""What every method is: make templates, compare them, and say what the scores mean."""
+"""What every method is: two operations, make templates and compare them, and a few optional parts."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from thenar.cues.short import Query, ShortCode
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample
 from thenar.methods.templates import Arrays, Model, Template
-from thenar.scoring.calibration import Calibration, check_enough_people, impostor_pairs
+from thenar.scoring.calibration import Calibration
 
 Scores: TypeAlias = NDArray[np.float64]
 Picture: TypeAlias = tuple[str, NDArray[np.uint8]]
@@ -41,7 +41,7 @@ class Analysis:
 
     def pictures(self) -> Iterator[Picture]:
         """Each step, as far as the run got."""
-        return self.method.stages(self.sample)
+        return self.method.stages(self.sample) if isinstance(self.method, Illustrated) else iter(())
 
     def paired_with(self, probe: Self) -> Iterator[Picture]:
         """Pictures of how this reference and a probe were paired up."""
@@ -51,7 +51,8 @@ class Analysis:
 class Method(ABC):
     """One method, bound to one trait and perhaps a model. Immutable, thread-safe and picklable.
 
-    A subclass supplies `extract` and `compare`, and `learn` if it has anything to fit.
+    A subclass supplies `extract` and `compare`. It has one of the optional parts below if it has that
+    part's members. `fitting` gives it a model.
     """
 
     name: str
@@ -59,8 +60,6 @@ class Method(ABC):
     """Changes whenever stored templates stop being valid. Galleries then rebuild theirs."""
     model_version: str = "1"
     """Changes whenever fitted models stop being valid. Users must then calibrate again."""
-    needs_model: ClassVar[bool] = False
-    """Whether `compare` cannot work until something is fitted, such as an eigenspace."""
 
     def __init__(self, trait: str) -> None:
         self.trait = trait
@@ -88,30 +87,6 @@ class Method(ABC):
         """As `extract`, for a sample that was once good enough to enrol. Refusing it would lock its owner out."""
         return self.extract(sample)
 
-    def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
-        """Fit what `compare` needs. Without `subjects`, fit only what needs no labels."""
-        return {}
-
-    def short_codes(self, template: Template) -> dict[str, ShortCode]:
-        """For the first stage of a large search. A method with none has every template compared."""
-        return {}
-
-    def queries(self, probe: Template) -> dict[str, Query]:
-        """What to scan the short codes of the same names for."""
-        return {}
-
-    def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
-        """The second stage, if there is one: a cheap ranking of the references."""
-        return None
-
-    def stages(self, sample: Sample) -> Iterator[Picture]:
-        """Pictures of each step, yielded as it is reached, so that a refusal shows how far it got."""
-        yield from ()
-
-    def shares(self, reference: Template, probe: Template) -> dict[str, float]:
-        """What each cue adds to the score."""
-        return {self.name: float(self.compare([reference], [probe])[0, 0])}
-
     @property
     def calibration(self) -> Calibration | None:
         """What the scores mean as error rates. Without it the method cannot decide."""
@@ -120,43 +95,55 @@ class Method(ABC):
     def rated(self, scores: Scores) -> Scores:
         """Scores from `compare` as -log10 of the chance that two different people look this alike."""
         if self.calibration is None:
-            raise self.uncalibrated()
+            raise uncalibrated(self)
         return self.calibration.score(scores)
 
-    def uncalibrated(self) -> UsageError:
-        return UsageError(
-            "needs_model",
-            f"The method {self.name} must be fitted first: "
-            f"thenar calibrate DATASET --trait {self.trait} --method {self.name}",
-        )
 
-    def with_model(self, model: Model) -> Self:
-        if (model.method, model.trait, model.version) != (self.name, self.trait, self.model_version):
-            raise UsageError(
-                "wrong_model",
-                f"The model is for {model.method} {model.version} on {model.trait}, "
-                f"not {self.name} {self.model_version} on {self.trait}. Run `thenar calibrate` again.",
-            )
-        bound = copy.copy(self)
-        bound.model = model
-        return bound
+@runtime_checkable
+class Learning(Protocol):
+    """Cannot compare until something is fitted, such as an eigenspace."""
 
-    def with_arrays(self, arrays: Arrays) -> Self:
-        """A copy whose model holds these arrays."""
-        return self.with_model(Model(self.name, self.trait, self.model_version, arrays))
+    def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
+        """What `compare` needs. Without `subjects`, only what needs no labels."""
 
-    def fitted(self, templates: Sequence[Template], subjects: Sequence[str] | None = None) -> Self:
-        """A copy that can `compare`, having learnt from these templates."""
-        return self.with_arrays(self.learn(templates, subjects))
 
-    def calibrated(self, templates: Sequence[Template], subjects: Sequence[str]) -> Self:
-        """A copy that can also decide. Refuses a set too small to show an error rate."""
-        check_enough_people(np.asarray(subjects))
-        return self._calibrate(templates, subjects)
+@runtime_checkable
+class SelfCalibrating(Protocol):
+    """Measures its own error rates, where one curve over its scores would not do."""
 
-    def _calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Self:
-        learnt = self.fitted(templates, subjects)
-        assert learnt.model is not None
-        impostors = learnt.compare(templates, templates)[impostor_pairs(np.asarray(subjects))]
-        calibration = Calibration.fit(impostors, len(set(subjects)))
-        return self.with_arrays({**learnt.model.arrays, **calibration.to_arrays("calibration")})
+    def calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Arrays:
+        """The arrays of its model."""
+
+
+@runtime_checkable
+class Shortlisting(Protocol):
+    """Narrows a large search down. Any other method has every template compared."""
+
+    def short_codes(self, template: Template) -> dict[str, ShortCode]:
+        """For the first stage."""
+
+    def queries(self, probe: Template) -> dict[str, Query]:
+        """What to scan the short codes of the same names for."""
+
+    def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
+        """The second stage, if there is one: a cheap ranking of the references."""
+
+
+@runtime_checkable
+class Illustrated(Protocol):
+    def stages(self, sample: Sample) -> Iterator[Picture]:
+        """Pictures of each step, yielded as it is reached, so that a refusal shows how far it got."""
+
+
+@runtime_checkable
+class Itemised(Protocol):
+    def shares(self, reference: Template, probe: Template) -> dict[str, float]:
+        """What each cue adds to the score."""
+
+
+def uncalibrated(method: Method) -> UsageError:
+    return UsageError(
+        "needs_model",
+        f"The method {method.name} must be fitted first: "
+        f"thenar calibrate DATASET --trait {method.trait} --method {method.name}",
+    )

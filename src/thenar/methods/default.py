@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Self, cast
+from typing import cast
 
 import numpy as np
 
@@ -102,11 +102,8 @@ class Default(Method):
             if source.leads_search:
                 yield key, cast(Searchable, source.cue), code
 
-    def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
+    def calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Arrays:
         return self.rating.learn(self.similarities, templates, subjects)
-
-    def _calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Self:
-        return self.fitted(templates, subjects)
 
     @property
     def calibration(self) -> Calibration | None:

@@ -59,13 +59,9 @@ class Rating:
         shares = evidence / max(evidence.sum(), 1e-12) * self.fused(raw, (1, 1))[0, 0]
         return dict(zip(scores, shares.tolist(), strict=True))
 
-    def learn(
-        self, compare: Comparer, templates: Sequence[Template], subjects: Sequence[str] | None
-    ) -> Arrays:
+    def learn(self, compare: Comparer, templates: Sequence[Template], subjects: Sequence[str]) -> Arrays:
         """Refit each cue that the images show often enough. Its tail never gets steeper than a shipped one."""
         shipped = _shipped(self.trait)
-        if subjects is None:
-            return shipped
         impostors = impostor_similarities(compare, templates, subjects)
         fitted: dict[str, Scores] = {}
         for name, raw in self.by_source(impostors).items():

@@ -70,6 +70,12 @@ class Model:
             ) from error
 
 
+def under(arrays: Arrays, prefix: str) -> Arrays:
+    """The arrays named `prefix/name`, by their own names."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
 def _pack(facts: dict[str, object], *groups: Arrays) -> bytes:
     """One line of JSON, then each array's bytes, aligned so that reading copies nothing."""
     layouts = [[[name, array.dtype.str, array.shape] for name, array in group.items()] for group in groups]

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from thenar.errors import ThenarError, UsageError
 from thenar.images import Sample
-from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.templates import Arrays, Template
-from thenar.published.trained import Trained, under
+from thenar.methods import fitting
+from thenar.methods.base import Illustrated, Learning, Method, Picture, Scores
+from thenar.methods.templates import Arrays, Template, under
 from thenar.scoring import rules
 
 _MOST_TRAINING_TEMPLATES = 200
@@ -18,7 +18,7 @@ _UNLABELLED_QUANTILE = 0.95
 """Without labels, a matcher votes for the pairs that it likes better than this share of all."""
 
 
-class Fused(Trained):
+class Fused(Method):
     """Min-max normalised scores of several methods, combined by one of `scoring.rules.RULES`.
 
     `weights` stand until labels allow better ones to be fitted, or for good if they are `fixed`. An image is
@@ -85,11 +85,10 @@ class Fused(Trained):
         for at, method in enumerate(self.methods):
             if len(_parts(some, method)) < max(2, len(some) / 2):
                 continue
-            if method.needs_model:
+            if isinstance(method, Learning):
                 own = _parts(templates, method)
-                method = method.fitted([*own.values()], subjects and [subjects[row] for row in own])
-                assert method.model is not None
-                arrays |= {f"{method.name}/{key}": array for key, array in method.model.arrays.items()}
+                method = fitting.fitted(method, [*own.values()], subjects and [subjects[row] for row in own])
+                arrays |= {f"{method.name}/{key}": array for key, array in fitting.learnt(method).items()}
             used.append(at)
             columns.append(_scores(method, some, some)[pairs])
         raw = np.column_stack(columns)
@@ -114,7 +113,7 @@ class Fused(Trained):
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         scores = self._normalised(references, probes)
-        return rules.fuse(scores, self.rule, self.learnt["weights"], self.learnt["thresholds"])
+        return rules.fuse(scores, self.rule, self._learnt["weights"], self._learnt["thresholds"])
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:
         """Each method's normalised score."""
@@ -125,7 +124,7 @@ class Fused(Trained):
         shown = set()
         for method in self.methods:
             try:
-                for title, picture in method.stages(sample):
+                for title, picture in method.stages(sample) if isinstance(method, Illustrated) else ():
                     # Methods that share their preprocessing also share its pictures.
                     if (key := (title, picture.tobytes())) not in shown:
                         shown.add(key)
@@ -134,14 +133,19 @@ class Fused(Trained):
                 if method.name not in self.optional:
                     raise
 
+    @property
+    def _learnt(self) -> Arrays:
+        return fitting.learnt(self)
+
     def _used(self) -> Iterator[Method]:
-        for at in self.learnt["used"]:
+        for at in self._learnt["used"]:
             method = self.methods[at]
-            yield method.with_arrays(under(self.learnt, method.name)) if method.needs_model else method
+            learning = isinstance(method, Learning)
+            yield fitting.with_arrays(method, under(self._learnt, method.name)) if learning else method
 
     def _normalised(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         raw = np.dstack([_scores(method, references, probes) for method in self._used()])
-        return np.nan_to_num(rules.normalise(raw, self.learnt["low"], self.learnt["high"]))
+        return np.nan_to_num(rules.normalise(raw, self._learnt["low"], self._learnt["high"]))
 
 
 def _parts(templates: Sequence[Template], method: Method) -> dict[int, Template]:

@@ -8,7 +8,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from thenar.methods.base import Method
+from thenar.methods.base import Method, Shortlisting
 from thenar.methods.templates import Template
 from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold
@@ -114,7 +114,8 @@ class Index:
         return next(shard for shard in self._shards if shard.size < CAPACITY)
 
     def _probe(self, template: Template, top: int, shortlist: int) -> Probe:
-        queries = self._method.queries(template) if len(self) > SMALL else {}
+        method = self._method
+        queries = method.queries(template) if len(self) > SMALL and isinstance(method, Shortlisting) else {}
         return Probe(template, queries, top, shortlist, next(self._tickets))
 
     def _search(self, probes: list[Probe]) -> list[list[Hit]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.short import Query
-from thenar.methods.base import Method
+from thenar.methods.base import Method, Shortlisting
 from thenar.methods.templates import Template
 from thenar.search.scan import ShortCodes
 
@@ -34,6 +34,7 @@ class Shard:
 
     def __init__(self, method: Method) -> None:
         self._method = method
+        self._shortlisting = method if isinstance(method, Shortlisting) else None
         self._keys: list[int] = []
         self._templates: list[bytes] = []  # as objects, a crop's template takes a fifth more memory
         self._short: dict[str, ShortCodes] = {}
@@ -85,8 +86,8 @@ class Shard:
         if not len(slots):
             return []
         templates = self._at(slots)
-        rough = self._method.screen(templates, probe.template) if len(slots) > finalists else None
-        if rough is not None:
+        screening = self._shortlisting if len(slots) > finalists else None
+        if screening and (rough := screening.screen(templates, probe.template)) is not None:
             kept = _best(rough, finalists)
             slots, templates = slots[kept], [templates[row] for row in kept]
         scores = self._method.compare(templates, [probe.template])[:, 0]
@@ -101,7 +102,7 @@ class Shard:
         return totals
 
     def _shorten(self, slot: int, template: Template) -> None:
-        for name, code in self._method.short_codes(template).items():
+        for name, code in self._shortlisting.short_codes(template).items() if self._shortlisting else ():
             if name not in self._short:
                 self._short[name] = ShortCodes(len(code))
             self._short[name].put(slot, code)

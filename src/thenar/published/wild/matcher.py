@@ -10,8 +10,7 @@ import numpy as np
 from thenar.errors import UsageError
 from thenar.images import Sample
 from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.templates import Arrays, Template
-from thenar.published.trained import under
+from thenar.methods.templates import Arrays, Template, under
 from thenar.published.wild import feet, hands
 from thenar.published.wild.limb import Limb
 from thenar.scoring import rules

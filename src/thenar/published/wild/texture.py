@@ -11,12 +11,12 @@ from thenar.anatomy.body import FINGERS, Region
 from thenar.anatomy.regions import patch_of
 from thenar.errors import UsageError
 from thenar.images import Floats, Mask, Sample
-from thenar.methods.base import Picture, Scores
+from thenar.methods import fitting
+from thenar.methods.base import Picture, Scores, uncalibrated
 from thenar.methods.checks import check_crop
 from thenar.methods.templates import Arrays, Template
 from thenar.published import binary
 from thenar.published.pictures import picture
-from thenar.published.trained import Trained
 from thenar.published.wild import feet, hands
 from thenar.published.wild.limb import UP, Limb, as_sample
 from thenar.published.wild.matcher import (
@@ -100,7 +100,7 @@ class BlockVariance(_Texture):
         yield "edges", picture(_crop_edges(palm))
 
 
-class Eigen(_Texture, FingerMatcher, Trained):
+class Eigen(_Texture, FingerMatcher):
     """Eigenpalms and Eigenfingers, or Eigenfeet. A template holds the images; `compare` projects them."""
 
     name = "eigen"
@@ -144,14 +144,14 @@ class Eigen(_Texture, FingerMatcher, Trained):
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         if self.model is None:
-            raise self.uncalibrated()
+            raise uncalibrated(self)
         return super().compare(references, probes)
 
     def part_scores(self, references: Sequence[Arrays], probes: Sequence[Arrays]) -> Scores:
-        scores = []
+        scores, learnt = [], fitting.learnt(self)
         for part in self.parts:
-            points = (_projected(limbs, part, self.learnt[f"{part}/space"]) for limbs in (references, probes))
-            scores.append(similarity(manhattan(*points), self.learnt[f"{part}/greatest"]))
+            points = (_projected(limbs, part, learnt[f"{part}/space"]) for limbs in (references, probes))
+            scores.append(similarity(manhattan(*points), learnt[f"{part}/greatest"]))
         return np.dstack(scores)
 
     def combined(self, parts: Scores) -> Scores:

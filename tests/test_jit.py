@@ -32,6 +32,14 @@ def test_the_cache_is_used_until_a_called_file_changes(run, tmp_path):
     assert run() == (6, False)
 
 
+def test_a_process_says_why_it_is_slow_only_when_it_compiles(tmp_path):
+    (tmp_path / "step.py").write_text(STEP.format(1))
+    (tmp_path / "loop.py").write_text(LOOP)
+    code = "import thenar.cli.running as r; r._invoke = lambda _: __import__('loop').loop(1); r.cli.main()"
+    said = [subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True) for _ in range(2)]
+    assert [b"once after installing" in each.stderr for each in said] == [True, False]
+
+
 def test_a_cut_off_cache_is_replaced(run, tmp_path):
     run()
     for file in tmp_path.glob("__pycache__/*"):

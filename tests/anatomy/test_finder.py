@@ -1,5 +1,6 @@
 """The finder on generated people whom it was not trained on."""
 
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from thenar.anatomy.body import FINGERS, Region
-from thenar.anatomy.finder.network import Pyramid
+from thenar.anatomy.finder.network import VERSION, WEIGHTS, Pyramid
 from thenar.anatomy.finder.search import survey
 from thenar.anatomy.hands import find_hand, read_hand
 from thenar.anatomy.regions import placement, warped
@@ -105,3 +106,7 @@ def test_every_level_of_the_pyramid_keeps_things_in_their_place(step, extra_rows
     assert factor / 1.2 < max(step, 1) < 2 * factor
     shown = warped(pixels, placement(region, (1, 1)), (1, 1), cv2.INTER_LINEAR)
     assert shown.item() == pytest.approx(1000 + 50 * 400 + 20 * 300, abs=2 * factor + 2)
+
+
+def test_the_version_in_templates_names_the_shipped_weights():
+    assert hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:8] == VERSION

@@ -6,6 +6,7 @@ This one imports next to nothing, because a failure before `main` begins is out 
 import _thread
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -42,6 +43,7 @@ def _prepare_process() -> None:
     # On its way out Python would search the libraries' many objects for garbage, with a door waiting.
     atexit.register(gc.freeze)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    logging.getLogger("thenar.runtime.jit").setLevel(logging.INFO)  # It says why a first run is slow.
     sys.unraisablehook = _pass_on_interrupts
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)

@@ -68,9 +68,7 @@ def inspect(
 def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) -> None:
     """Enrol a few generated people in a temporary gallery, then verify and identify them."""
     check_destination(out, _SUFFIXES)
-    note(
-        "Generating people and enrolling them. The first run also compiles the matcher, which takes a while."
-    )
+    note("Generating people and enrolling them.")
 
     from thenar.comparing import inspection
     from thenar.demo import SCENES, demonstrate

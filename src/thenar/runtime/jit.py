@@ -3,20 +3,30 @@
 import contextlib
 import functools
 import hashlib
+import logging
 import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime.nrt import rtsys
+
+from thenar.runtime.steps import Outermost, step_type
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _PACKAGE = Path(__file__).parents[1]
-_SHARED = ("runtime/jit.py", "runtime/lanes.py", "cues/short.py")
+_SHARED = ("runtime/arrays.py", "runtime/jit.py", "runtime/lanes.py", "runtime/steps.py", "cues/short.py")
 """Kernels take steps and constants from these files and from their own folder, and nowhere else."""
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
@@ -25,8 +35,7 @@ def kernel(function: Function) -> Function:
     Kernels are single-threaded and driven from `workers`: Numba's fallback threading layer is not
     thread-safe.
     """
-    options = {"reassoc", "contract", "nsz", "arcp"}
-    compiled: Any = numba.njit(nogil=True, fastmath=options, error_model="numpy")(function)
+    compiled: Any = _Kernel(function, targetoptions=dict(_OPTIONS), pipeline_class=_Announced)
     # With no writable folder, beside the code or in the user's cache, each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _Cache(function)
@@ -35,7 +44,29 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A step of a kernel, compiled into each caller so that it costs no call and sees their constants."""
-    return cast(Function, numba.njit(inline="always")(function))
+    options = _OPTIONS | {"nogil": False, "forceinline": True}
+    return cast(Function, _Kernel(function, targetoptions=options))
+
+
+class _Kernel(CPUDispatcher):
+    """Python calls it as a Numba function of its own, and compiled code as one of its steps."""
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        return step_type(self.py_func, self.targetoptions)
+
+
+class _Announced(Outermost):
+    def compile_extra(self, func: Callable[..., object]) -> Any:
+        _say_why()
+        return super().compile_extra(func)
+
+
+@functools.cache
+def _say_why() -> None:
+    logging.getLogger(__name__).info(
+        "Compiling the matcher for this processor. That takes some seconds, once after installing."
+    )
 
 
 class _Cache(FunctionCache):

@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Operation = Callable[..., Any]
 
@@ -123,23 +123,23 @@ def _largest(_: Any, lanes: Any) -> Any:
     )
 
 
-def _elementwise(instruction: Operation) -> Any:
-    """An operation on two sets of lanes, or on lanes and one number."""
+def _elementwise(instruction: Operation, symbol: Operation | None = None) -> Any:
+    """An operation on two sets of lanes, or on lanes and one number. It may be an operator's `symbol`."""
 
-    def typed(_: Any, lanes: Any, other: Any) -> Any:
-        def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            return instruction(builder, values[0], _broadcast(context, builder, values[1], other, lanes))
+    def result(lanes: Any, other: Any) -> Any:
+        return (
+            lanes if isinstance(lanes, Lanes) and (other == lanes or not isinstance(other, Lanes)) else None
+        )
 
-        return (lanes(lanes, other), build) if other == lanes or not isinstance(other, Lanes) else None
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes, other = signature.args
+        return instruction(builder, values[0], _broadcast(context, builder, values[1], other, lanes))
 
-    return intrinsic(typed)
-
-
-def _as_operator(symbol: Operation, instruction: Operation) -> None:
-    apply = _elementwise(instruction)
-    overload(symbol)(
-        lambda lanes, other: (lambda lanes, other: apply(lanes, other)) if isinstance(lanes, Lanes) else None
-    )
+    # Not by `overload`, which compiles a function of its own for each pair of types.
+    symbol = symbol or (lambda lanes, other: None)
+    type_callable(symbol)(lambda _: result)
+    lower_builtin(symbol, Lanes, types.Any)(build)
+    return symbol
 
 
 load: Operation = intrinsic(prefer_literal=True)(_load)
@@ -156,11 +156,11 @@ minimum: Operation = _elementwise(
     lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b)
 )
 
-_as_operator(operator.add, ir.IRBuilder.add)
-_as_operator(operator.sub, ir.IRBuilder.sub)
-_as_operator(operator.mul, ir.IRBuilder.mul)
-_as_operator(operator.and_, ir.IRBuilder.and_)
-_as_operator(operator.or_, ir.IRBuilder.or_)
-_as_operator(operator.xor, ir.IRBuilder.xor)
-_as_operator(operator.rshift, ir.IRBuilder.lshr)
-_as_operator(operator.lshift, ir.IRBuilder.shl)
+_elementwise(ir.IRBuilder.add, operator.add)
+_elementwise(ir.IRBuilder.sub, operator.sub)
+_elementwise(ir.IRBuilder.mul, operator.mul)
+_elementwise(ir.IRBuilder.and_, operator.and_)
+_elementwise(ir.IRBuilder.or_, operator.or_)
+_elementwise(ir.IRBuilder.xor, operator.xor)
+_elementwise(ir.IRBuilder.lshr, operator.rshift)
+_elementwise(ir.IRBuilder.shl, operator.lshift)

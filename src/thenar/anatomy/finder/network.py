@@ -1,6 +1,5 @@
 """Show the network a square of a sample."""
 
-import hashlib
 import math
 import threading
 from importlib import resources
@@ -14,9 +13,9 @@ from thenar.anatomy.finder.answers import Look
 from thenar.anatomy.regions import placement, warped
 from thenar.images import Sample
 
-_WEIGHTS = resources.files(__package__).joinpath("weights.onnx").read_bytes()
-VERSION = hashlib.sha256(_WEIGHTS).hexdigest()[:8]
-"""Other weights cut other patches, so templates carry this."""
+WEIGHTS = resources.files(__package__).joinpath("weights.onnx")
+VERSION = "d811bc7c"
+"""The start of the weights' SHA-256. Other weights cut other patches, so templates carry this."""
 
 HIGHLIGHTS = 0.95
 """The quantile of brightness that counts as the brightest. Glints lie above it."""
@@ -59,7 +58,7 @@ def look_at(pyramid: Pyramid, region: Region, black: float = 0) -> Look:
     everywhere = np.ones(pixels.shape[:2], np.uint8)
     seen = warped(everywhere, matrix, shape, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
     if not hasattr(_of_thread, "net"):
-        _of_thread.net = cv2.dnn.readNetFromONNX(np.frombuffer(_WEIGHTS, np.uint8))
+        _of_thread.net = cv2.dnn.readNetFromONNX(np.frombuffer(WEIGHTS.read_bytes(), np.uint8))
     _of_thread.net.setInput(looks.standardised(planes, seen)[None])
     places, maps = _of_thread.net.forward(["places", "maps"])
     return Look(region, places[0].copy(), maps[0].copy())

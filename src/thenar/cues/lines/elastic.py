@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import BLOCK, CHANNELS
 from thenar.cues.lines.words import MARGIN, STRIDE, Cells, Words, agreement, position
+from thenar.runtime.arrays import zeros
 from thenar.runtime.jit import inline, kernel
 from thenar.runtime.lanes import cast, full, largest, load, maximum, store
 
@@ -33,8 +34,8 @@ class Blocks(NamedTuple):
 
 @inline
 def blank_blocks(count: int) -> Blocks:
-    tables = np.zeros((4, count + 1, _WINDOW), np.uint16)
-    return Blocks(tables[0], tables[1], tables[2], tables[3], np.zeros((count, 3)))
+    tables = zeros((4, count + 1, _WINDOW), np.uint16)
+    return Blocks(tables[0], tables[1], tables[2], tables[3], zeros((count, 3), np.float64))
 
 
 def penalties(stiffness: int, reach: int) -> NDArray[np.uint16]:
@@ -143,7 +144,7 @@ def refit(warp: NDArray[np.float64], rows: int, columns: int, settled: NDArray[n
     mean_y, mean_x = mean_y / weight, mean_x / weight
 
     yy, xx, xy = _AFFINE_RIDGE, _AFFINE_RIDGE, 0.0
-    moments = np.zeros((2, 3))
+    moments = zeros((2, 3), np.float64)
     for block in range(rows * columns):
         y, x = centre_of(block, rows, columns)
         y, x, share = y - mean_y, x - mean_x, settled[block, 2]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from thenar.cues.lines import elastic, pose, unmoved, words
 from thenar.cues.lines.encoding import LineCode
 from thenar.cues.lines.settings import BLOCK, CELL, DOUBT, HEADER, REDUNDANCY, Dirt, Settings
+from thenar.runtime.arrays import empty, highest, zeros
 from thenar.runtime.jit import inline, kernel
 
 _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before and after the refit
@@ -98,13 +99,14 @@ def _compare(
     if references.shape[1] != HEADER + height * width * 5 // 4 or probes.shape[1] != references.shape[1]:
         raise ValueError("These line codes were made with other settings.")
     coarse_cells, coarse_still = words.blank(height // 2)
-    coarse_moving = np.zeros_like(coarse_still)
+    coarse_moving = zeros(coarse_still.shape, np.uint64)
     cells, fine_still = words.blank(height)
     warped, fine_moving = words.blank(height)
     votes, blocks = pose.blank_votes(rows * columns), elastic.blank_blocks(rows * columns)
-    peaks, warp = np.zeros(len(search.turns), np.int32), np.zeros((2, 3))
-    glass, best_warp, best_settled = warp.copy(), warp.copy(), blocks.settled.copy()
-    similarities = np.empty((len(references), len(probes)), np.float32)
+    peaks, warp = zeros(len(search.turns), np.int32), zeros((2, 3), np.float64)
+    glass, best_warp = zeros((2, 3), np.float64), zeros((2, 3), np.float64)
+    best_settled = zeros(blocks.settled.shape, np.float64)
+    similarities = empty((len(references), len(probes)), np.float32)
 
     for reference in range(len(references)):
         for probe in range(len(probes)):
@@ -119,7 +121,7 @@ def _compare(
             pose.tally(votes, search, peaks)
             spread = _chance(still) * _chance(moving)
             if not guesses:
-                similarities[reference, probe] = peaks[pose.highest(peaks)] / spread
+                similarities[reference, probe] = peaks[highest(peaks)] / spread
                 continue
 
             unmoved.map_unmoved(still, moving, rows, columns, glass)
@@ -127,9 +129,9 @@ def _compare(
             words.spread(cells, width, 4, fine_still)
             words.place(moving, HEADER + height * width // 4, height, width, cells)
             best = -np.inf
-            worthwhile = _CLOSE_SECOND * peaks[pose.highest(peaks)]
+            worthwhile = _CLOSE_SECOND * peaks[highest(peaks)]
             for _ in range(guesses):
-                if peaks[pose.highest(peaks)] < worthwhile:
+                if peaks[highest(peaks)] < worthwhile:
                     break
                 pose.take_best(peaks, search, warp)
                 for reach, costs in ((_LOOSE_REACH, loose), (_TIGHT_REACH, tight)):

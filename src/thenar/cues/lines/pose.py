@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import BLOCK, Settings
 from thenar.cues.lines.words import MARGIN, STRIDE, Words, agreement, position
+from thenar.runtime.arrays import empty, highest
 from thenar.runtime.jit import inline, kernel
 from thenar.runtime.lanes import cast, full, largest, load, maximum, store, view
 
@@ -84,7 +85,9 @@ def _overlap(shifts: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
 
 @kernel
 def blank_votes(blocks: int) -> NDArray[np.uint8]:
-    return np.full((blocks + 1) * _TABLE, _NEUTRAL, np.uint8)
+    votes = empty((blocks + 1) * _TABLE, np.uint8)
+    votes[:] = _NEUTRAL
+    return votes
 
 
 @kernel
@@ -129,16 +132,6 @@ def tally(votes: NDArray[np.uint8], search: Search, peaks: NDArray[np.int32]) ->
 @inline
 def _weighted(totals: Any, blocks: int, weights: Any) -> Any:
     return maximum(cast(totals, np.uint32) - blocks * _NEUTRAL, 0) * weights << 10
-
-
-@inline
-def highest(peaks: NDArray[np.int32]) -> int:
-    """As `argmax`, whose compiled form makes every process that loads it import SciPy."""
-    best = 0
-    for pose in range(1, len(peaks)):
-        if peaks[pose] > peaks[best]:
-            best = pose
-    return best
 
 
 @kernel

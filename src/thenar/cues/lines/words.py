@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues.lines.settings import CHANNELS
+from thenar.runtime.arrays import zeros
 from thenar.runtime.jit import inline, kernel
 from thenar.runtime.lanes import cast, full, load, popcount, signed_shift, store, view
 
@@ -31,7 +32,7 @@ _HALF = np.uint64((2 ** (CHANNELS // 2) - 1) * 0x0001_0001_0001_0001)
 def blank(rows: int) -> tuple[Cells, Words]:
     """Empty buffers for a grid of this height."""
     padded = rows + 2 * MARGIN
-    return np.zeros((padded + 4, STRIDE), np.uint16), np.zeros((padded, STRIDE), np.uint64)
+    return zeros((padded + 4, STRIDE), np.uint16), zeros((padded, STRIDE), np.uint64)
 
 
 @kernel

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.ridges.codes import COS, QUALITY, RARITY, SIN, X, Y
 from thenar.images import Floats
+from thenar.runtime.arrays import empty, zeros
 from thenar.runtime.jit import inline, kernel
 
 # Variances.
@@ -46,7 +47,7 @@ def grow(
     own, mate = seed
     state, targets = _prior(first, own), _placed(second, mate, single(turn[0]), single(turn[1]))
     candidates, merits = _candidates(first, second, state, targets)
-    factors = np.empty((len(mates), 2, state.shape[1]), single)
+    factors = empty((len(mates), 2, state.shape[1]), single)
     mates[:] = -1
     total, pairs, live = 0.0, 0, len(merits)
     while True:
@@ -77,7 +78,7 @@ def grow(
 @inline
 def _prior(first: Floats, seed: int) -> Floats:
     count = first.shape[1]
-    state = np.zeros((5, count + -count % _PADDING), single)
+    state = zeros((5, count + -count % _PADDING), single)
     for at in range(count):
         x, y = first[X, at] - first[X, seed], first[Y, at] - first[Y, seed]
         state[X, at] = state[_EXPECTED_X, at] = x
@@ -90,7 +91,7 @@ def _prior(first: Floats, seed: int) -> Floats:
 def _placed(second: Floats, seed: int, cos: np.float32, sin: np.float32) -> Floats:
     """Positions and directions, centred on the seed and turned back. Padding points nowhere."""
     count = second.shape[1]
-    targets = np.zeros((4, count + -count % _PADDING), single)
+    targets = zeros((4, count + -count % _PADDING), single)
     for at in range(count):
         x, y = second[X, at] - second[X, seed], second[Y, at] - second[Y, seed]
         targets[X, at], targets[Y, at] = cos * x + sin * y, cos * y - sin * x
@@ -106,8 +107,8 @@ def _candidates(
     """The pairs that any believable stretch could join, and the most that each could gain."""
     width = targets.shape[1]
     limit = _CANDIDATES_EACH * first.shape[1]
-    candidates = np.empty((2, limit + width), np.int32)
-    close = np.empty(width, np.uint8)
+    candidates = empty((2, limit + width), np.int32)
+    close = empty(width, np.uint8)
     groups = close.view(np.uint64)
     count = 0
     for i in range(first.shape[1]):
@@ -123,7 +124,7 @@ def _candidates(
                 for j in range(8 * group, 8 * group + 8):
                     candidates[0, np.uint64(count)], candidates[1, np.uint64(count)] = i, j
                     count += close[np.uint64(j)]
-    merits = np.empty(count, single)
+    merits = empty(count, single)
     at_best = _PAIR_BONUS - np.log(single(2 * np.pi) * np.sqrt(_JITTER * (_JITTER + _SLIDE)))
     for at in range(count):
         own, mate = candidates[0, at], candidates[1, at]

@@ -13,6 +13,7 @@ from thenar.cues.ridges.seeds import shortlist, vote
 from thenar.cues.ridges.settings import Settings
 from thenar.cues.ridges.texture import in_step
 from thenar.images import Floats
+from thenar.runtime.arrays import empty, highest, zeros
 from thenar.runtime.jit import inline, kernel
 
 
@@ -97,7 +98,7 @@ def _compare(
     columns: NDArray[np.int64],
     limits: _Limits,
 ) -> Floats:
-    scores = np.empty((len(rows) - 1, len(columns) - 1), np.float32)
+    scores = empty((len(rows) - 1, len(columns) - 1), np.float32)
     for row in range(len(rows) - 1):
         reference = _open(references[rows[row] : rows[row + 1]])
         for column in range(len(columns) - 1):
@@ -131,13 +132,13 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
         first, second = second, first
     pairs, likeness = shortlist(first.bits, second.bits, size)
     votes, scaled, scale = _best_scale(first, second, pairs, likeness)
-    mates, trial = np.empty(first.table.shape[1], np.int64), np.empty(first.table.shape[1], np.int64)
+    mates, trial = empty(first.table.shape[1], np.int64), empty(first.table.shape[1], np.int64)
     seen = first.flow_seen and second.flow_seen
     worth = _SEEN if seen else _IMPORTED
     start = worth.offset + worth.log_choices * np.log(len(mates) * second.table.shape[1])
-    best, contradiction, least_support = -1e9, 0.0, _RIVAL_SUPPORT * votes[0].max()
+    best, contradiction, least_support = -1e9, 0.0, _RIVAL_SUPPORT * votes[0, highest(votes[0])]
     for _ in range(alignments):
-        seed = votes[0].argmax()
+        seed = highest(votes[0])
         support, cos, sin = votes[0, seed], votes[1, seed], votes[2, seed]
         if support < least_support:
             break
@@ -160,7 +161,7 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
         if score > best:
             best, contradiction, mates, trial = score, unpaired, trial, mates
     if best > _MOST_IN_DOUBT:
-        allowed = (mates >= 0).sum() + spare_unpaired
+        allowed = _count_paired(mates) + spare_unpaired
         if seen and _travel(first, second, mates) < _UNMOVED:
             allowed *= _UNMOVED_ALLOWANCE
         doubt = max(contradiction - allowed, 0.0)
@@ -184,7 +185,7 @@ def _best_scale(
             scaled[X, at] *= scale
             scaled[Y, at] *= scale
         rivals = vote(first.table, scaled, pairs, likeness)
-        if rivals[0].max() > votes[0].max():
+        if rivals[0, highest(rivals[0])] > votes[0, highest(votes[0])]:
             return rivals, scaled, scale
     return votes, second.table, 1.0
 
@@ -192,6 +193,14 @@ def _best_scale(
 @inline
 def _point(table: Floats, at: int | np.intp) -> complex:
     return complex(table[X, at], table[Y, at])
+
+
+@inline
+def _count_paired(mates: NDArray[np.int64]) -> int:
+    count = 0
+    for mate in mates:
+        count += mate >= 0
+    return count
 
 
 @kernel
@@ -202,7 +211,7 @@ def _travel(first: _Print, second: _Print, mates: NDArray[np.int64]) -> float:
         if mate >= 0:
             here = first.origin + first.period * _point(first.table, own)
             total += abs(second.origin + second.period * _point(second.table, mate) - here)
-    return float(total / first.period / (mates >= 0).sum())
+    return float(total / first.period / _count_paired(mates))
 
 
 @kernel
@@ -225,17 +234,14 @@ def _offsets(
     first: Floats, second: Floats, mates: NDArray[np.int64], zoom: complex, shift: complex
 ) -> Floats:
     """A column for each pair: x and y of its minutia in the first print, and of its mate's offset from the map."""
-    paired = np.flatnonzero(mates >= 0)
-    table = np.empty((4, len(paired)), np.float32)
-    for at, own in enumerate(paired):
-        here = _point(first, own)
-        offset = _point(second, mates[own]) - zoom * here - shift
-        table[0, at], table[1, at], table[2, at], table[3, at] = (
-            here.real,
-            here.imag,
-            offset.real,
-            offset.imag,
-        )
+    table, at = empty((4, _count_paired(mates)), np.float32), 0
+    for own, mate in enumerate(mates):
+        if mate >= 0:
+            here = _point(first, own)
+            offset = _point(second, mate) - zoom * here - shift
+            table[0, at], table[1, at] = here.real, here.imag
+            table[2, at], table[3, at] = offset.real, offset.imag
+            at += 1
     return table
 
 
@@ -246,7 +252,7 @@ def _unpaired(
     """Minutiae without a mate, each counted as far as the other print shows that place clearly."""
     total, back = 0.0, 1 / zoom
     here, there, flow_here, flow_there = first.table, second.table, first.flow, second.flow
-    taken = np.zeros(there.shape[1], np.bool_)
+    taken = zeros(there.shape[1], np.bool_)
     for own, mate in enumerate(mates):
         if mate >= 0:
             taken[mate] = True

@@ -8,6 +8,7 @@ from thenar.cues.ridges.codes import COS, SIN, X, Y
 from thenar.cues.ridges.descriptors import WORDS
 from thenar.images import Floats
 from thenar.runtime import lanes
+from thenar.runtime.arrays import empty, zeros
 from thenar.runtime.jit import kernel
 
 _LANES = 8
@@ -36,7 +37,7 @@ def shortlist(
     """The best pairs (2, size) of a minutia and its most alike in `second`, and their likeness."""
     keys = _most_alike(first, second)
     size = min(size, len(keys))
-    pairs, likeness = np.empty((2, size), np.int64), np.empty(size, single)
+    pairs, likeness = empty((2, size), np.int64), empty(size, single)
     for own in range(len(keys)):
         # Counting beats sorting at these sizes, having no branches.
         rank = 0
@@ -53,9 +54,11 @@ def _most_alike(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArra
     count = second.shape[1]
     own_scales, scales = _scales(first), _scales(second)
     # The last lanes of a row read on into the rest of the code; `present` blanks them.
-    indices, present = np.arange(len(scales)).astype(np.uint64), np.zeros(len(scales), np.uint64)
+    indices, present = zeros(len(scales), np.uint64), zeros(len(scales), np.uint64)
+    for at in range(len(scales)):
+        indices[at] = at
     present[:count] = ~np.uint64(0)
-    keys = np.empty(first.shape[1], np.int32)
+    keys = empty(first.shape[1], np.int32)
     for own in range(len(keys)):
         best = lanes.full(np.uint64(0), _LANES)
         for start in range(0, count, _LANES):
@@ -81,7 +84,7 @@ def _most_alike(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArra
 def _scales(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The square root of `_UNIT` over each cylinder's number of bits, padded to whole lanes."""
     count = bits.shape[1]
-    scales = np.empty(count + -count % _LANES, np.uint64)
+    scales = empty(count + -count % _LANES, np.uint64)
     for start in range(0, count, _LANES):
         ones = lanes.full(np.uint64(_SPARSE_BITS), _LANES)
         for word in range(WORDS):
@@ -97,14 +100,14 @@ def vote(first: Floats, second: Floats, pairs: NDArray[np.int64], likeness: Floa
     """For each pair: its support from the others, and the cosine and sine of the turn that they agree on."""
     size = pairs.shape[1]
     x, y, mate_x, mate_y, cos, sin = 0, 1, 2, 3, 4, 5
-    voters = np.empty((6, size), single)
+    voters = empty((6, size), single)
     for at in range(size):
         own, mate = pairs[0, at], pairs[1, at]
         voters[x, at], voters[y, at] = first[X, own], first[Y, own]
         voters[mate_x, at], voters[mate_y, at] = second[X, mate], second[Y, mate]
         voters[cos, at] = second[COS, mate] * first[COS, own] + second[SIN, mate] * first[SIN, own]
         voters[sin, at] = second[SIN, mate] * first[COS, own] - second[COS, mate] * first[SIN, own]
-    results = np.empty((3, size), single)
+    results = empty((3, size), single)
     for at in range(size):
         support, sum_cos, sum_sin = (
             _LIKENESS_VOTES * max(likeness[at], single(0)),

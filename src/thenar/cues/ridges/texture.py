@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.ridges.codes import NORMAL, PHASE, PITCH, PITCH_STEPS, TRUST, X, Y
 from thenar.images import Floats
+from thenar.runtime.arrays import empty, zeros
 from thenar.runtime.jit import inline, kernel
 
 _STEP = 2
@@ -61,7 +62,7 @@ def _phase_gaps(
 ) -> tuple[NDArray[np.int64], Floats]:
     """At each place, the difference in phase in 256ths of a turn, and how clear both prints are."""
     shape = -(-here.shape[0] // _STEP), -(-here.shape[1] // _STEP)
-    gaps, weights = np.empty(shape, np.int64), np.zeros(shape, single)
+    gaps, weights = empty(shape, np.int64), zeros(shape, single)
     turn = round(np.angle(zoom) * 256 / np.pi)
     for row in range(shape[0]):
         for column in range(shape[1]):

@@ -114,3 +114,19 @@ def test_the_threshold_rises_with_every_chance_an_impostor_gets():
 def test_a_senseless_rate_is_refused(far):
     with pytest.raises(UsageError, match="false accept rate"):
         decision.threshold(far)
+
+
+@pytest.mark.parametrize(
+    ("same_skin", "copied"), [([["a"], ["b"]], False), ([["a", "b"]], False), ([["a", "b"]], True)]
+)
+def test_strangers_keep_the_promise_across_traits(same_skin, copied):
+    first, second = -np.log10(np.random.default_rng(0).random((2, 200_000)))
+    fused = fusion.across_traits({"a": first, "b": first if copied else second}, same_skin)
+    for score in 1, 2, 3:
+        assert 0.3 < (fused >= score).mean() * 10**score < 1.2
+
+
+@pytest.mark.parametrize("same_skin", [[["a"], ["b"]], [["a", "b"]]])
+def test_a_missing_trait_costs_nothing(same_skin):
+    fused = fusion.across_traits({"a": np.array([5, np.nan]), "b": np.full(2, np.nan)}, same_skin)
+    assert fused == pytest.approx([5, 0])

@@ -20,6 +20,7 @@ def test_generated_requests_get_the_replies_that_openapi_describes(site, hand):
         ({"subject": "member-1", "image": [hand(1, 1)]}, 200),
         ({"subject": "member-1", "image": [hand(1, 1)], "trait": "elbow"}, 400),
         ({"subject": "member-1", "image": [b"no image"]}, 422),
+        ({"subject": "member-1", "image": [hand(1, 1), b"no image"], "trait": ["vein-crop", "foot"]}, 200),
     ):
         case = schema["/v1/verify"]["POST"].Case(body=body, media_type="multipart/form-data")
         assert case.call_and_validate(headers=headers, checks=CHECKS).status_code == status

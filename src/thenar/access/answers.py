@@ -15,6 +15,15 @@ class Candidate:
     score: float
 
 
+@dataclass(frozen=True)
+class Refused:
+    """A trait none of whose images could be used, and what to tell the person at its sensor."""
+
+    trait: str
+    code: str
+    message: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decision:
     """True if accepted."""
@@ -24,7 +33,11 @@ class Decision:
     subject: str | None
     """The name that was claimed. Without a claim, None unless accepted."""
     score: float
-    """The best of every attempt against every reference."""
+    """The best of every attempt against every reference. Of several traits, their fused score."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """The best of each trait that counted, against the subject claimed or the first candidate."""
+    refused: list[Refused] = field(default_factory=list)
+    """Of several traits, those that the decision had to do without."""
     candidates: list[Candidate]
     """Without a claim, the most alike, matching or not."""
     threshold: float
@@ -35,7 +48,10 @@ class Decision:
     card: str | None = None
     """The subject's card number, if accepted."""
     detail: str | None = None
-    """For staff, what lies behind `not_allowed`: suspended, not_yet_valid, wrong_group or outside_hours."""
+    """For staff, what lies behind `not_allowed`: suspended, not_yet_valid, wrong_group or outside_hours.
+
+    Behind `no_match` it is `traits_disagree` if one trait showed one subject and another a second.
+    """
     retry_after: int | None = None
     """The seconds that a lock still lasts."""
     replayed: bool = False

@@ -28,15 +28,20 @@ _ENROLLED_FROM = (
 
 @dataclass(frozen=True)
 class Match:
-    """The most alike sample, if there is one, and how many comparisons had the chance to be it."""
+    """The most alike subject, if there is one, and how many comparisons had the chance to be them."""
 
     subject: str | None = None
-    sample: int | None = None
+    samples: dict[str, int] = field(default_factory=dict)
+    """Their most alike sample of each trait that counts."""
     score: float = 0
     comparisons: int = 0
     candidates: list[Candidate] = field(default_factory=list)
     fault: GalleryError | None = None
     """Why the subject's references could not be used."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """What each trait scored alone."""
+    disputed: bool = False
+    """Whether one of several traits shows another subject, and not this one."""
 
 
 def with_claim(store: Store, method: Method, probes: list[Template], name: str) -> Match:
@@ -48,7 +53,10 @@ def with_claim(store: Store, method: Method, probes: list[Template], name: str) 
     if not enrolled:
         return Match(name, fault=fault)
     best = int(np.argmax(scores))
-    return Match(name, list(enrolled)[best], float(scores[best]), len(probes) * len(enrolled))
+    sample, score = list(enrolled)[best], float(scores[best])
+    return Match(
+        name, {method.trait: sample}, score, len(probes) * len(enrolled), scores={method.trait: score}
+    )
 
 
 def among_all(store: Store, indexes: Indexes, method: Method, probe: Template, top: int, far: float) -> Match:
@@ -56,11 +64,13 @@ def among_all(store: Store, indexes: Indexes, method: Method, probe: Template, t
         index = indexes.current(transaction, method)
     (hits,), size = index.best([probe], top)
     candidates = [Candidate(hit.subject, hit.score) for hit in hits]
-    nobody = Match(score=hits[0].score if hits else 0, comparisons=size, candidates=candidates)
-    if not hits or hits[0].score < decision.threshold(far, size):
+    if not hits:
+        return Match(comparisons=size)
+    sample, subject, score = hits[0]
+    nobody = Match(score=score, comparisons=size, candidates=candidates, scores={method.trait: score})
+    if score < decision.threshold(far, size):
         return nobody
     # Only what the database holds now may open a door, whatever the index remembers.
-    sample, subject, _ = hits[0]
     try:
         with store.reading() as transaction:
             reference = cache.of_sample(transaction, method, subject, sample)
@@ -69,7 +79,7 @@ def among_all(store: Store, indexes: Indexes, method: Method, probe: Template, t
     if reference is None:
         return nobody
     score = float(method.rated(method.compare([reference], [probe])[0])[0])
-    return replace(nobody, subject=subject, sample=sample, score=score)
+    return replace(nobody, subject=subject, samples={method.trait: sample}, score=score)
 
 
 def _enrolled(

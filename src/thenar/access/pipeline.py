@@ -1,11 +1,13 @@
 """The one way to a decision: screen, match, look for a fake, rules, record."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import replace
 
 from thenar.access import cameras, liveness, matching, recording, rules, screening
 from thenar.access.answers import Decision, Reason
 from thenar.access.deadlines import Deadline
+from thenar.access.fusing import Fusing
 from thenar.access.limits import Limits
 from thenar.access.matching import Match
 from thenar.access.replays import Replays, Showing
@@ -31,40 +33,50 @@ class Pipeline:
 
     def decide(self, request: Request) -> Decision:
         with self._store.reading() as transaction:
-            method = screening.method_for(transaction, self._methods, request)
+            methods = screening.methods_for(transaction, self._methods, request)
         if request.deadline:
             request.deadline.check()
         # A large scan takes its time on any day, and the person who gave it expects that.
         unhurried = request.deadline.paused if request.deadline else contextlib.nullcontext
         with unhurried():
-            probes = screening.screen(method, request)
-        match = cache.retrying(self._store, lambda: self._match(request, method, probes))
+            probes = screening.screen(methods, request)
+        match = cache.retrying(self._store, lambda: self._match(request, methods, probes))
         with unhurried():
-            still, showing = self._examine(request, probes, match)
+            still, showings = self._examine(request, probes, match)
 
-        deadline, trait = request.deadline or Deadline(), method.trait if method else None
+        deadline, traits = request.deadline or Deadline(), list(probes.analyses)
         with self._store.recording(deadline.seconds_left) as transaction:
             deadline.check()
-            verdict = rules.judge(transaction, request, trait, match, self._limits)
+            verdict = rules.judge(transaction, request, traits, match, self._limits)
+            # Any one of several traits may carry the decision, so each counts with what it would need alone.
+            alone = {
+                trait: rules.threshold(transaction, request, trait, match.comparisons, self._limits)
+                if request.several
+                else verdict.threshold
+                for trait in traits
+            }
             lingers = False
             if earlier := recording.earlier_answer(transaction, request, probes.digests):
                 verdict = recording.repeated(earlier, verdict)
             elif not (lingers := not still and cameras.lingers(transaction, request, verdict)):
                 if verdict.reason not in ("no_match", "locked"):
-                    if fake := _fake(transaction, still, showing):
+                    if fake := _fake(transaction, still, showings):
                         verdict = replace(verdict, reason=fake, detail=None)
-                    elif showing and verdict.reason is None:
-                        showing.remember(transaction)
+                    elif verdict.reason is None:
+                        for showing in showings:
+                            showing.remember(transaction)
                 rules.count(transaction, request, verdict, self._limits)
-                recording.record(transaction, request, trait, probes.digests, verdict)
+                recording.record(transaction, request, traits, probes.digests, verdict)
             decision = Decision(
                 accepted=verdict.reason is None,
                 reason=verdict.reason,
                 subject=verdict.subject if verdict.reason is None else request.claim,
                 score=0.0 if verdict.locked_seconds else match.score,
+                scores={} if verdict.locked_seconds else match.scores,
+                refused=probes.refused,
                 candidates=match.candidates,
                 threshold=verdict.threshold,
-                extrapolated=method is not None and comparison.extrapolated(method, verdict.threshold),
+                extrapolated=any(comparison.extrapolated(methods[trait], alone[trait]) for trait in traits),
                 time=transaction.local(request.shown),
                 card=verdict.card if verdict.reason is None else None,
                 detail=verdict.detail,
@@ -82,37 +94,47 @@ class Pipeline:
             raise Slowed(self._limits.slow_seconds)
         return decision
 
-    def _match(self, request: Request, method: Method | None, probes: Probes) -> Match:
-        if method is None:
+    def _match(self, request: Request, methods: Mapping[str, Method], probes: Probes) -> Match:
+        if not methods:
             return Match()
+        if request.several:
+            fusing = Fusing(self._store, methods, probes)
+            if request.claim:
+                return fusing.with_claim(request.claim)
+            return fusing.among_all(self._indexes, request.top)
+        ((trait, method),) = methods.items()
         if request.claim:
-            return matching.with_claim(self._store, method, probes.templates, request.claim)
+            return matching.with_claim(self._store, method, probes.templates(trait), request.claim)
         matches = [
             matching.among_all(self._store, self._indexes, method, probe, request.top, request.far)
-            for probe in probes.templates
+            for probe in probes.templates(trait)
         ]
         best = max(matches, key=lambda match: match.score)
         return replace(best, comparisons=sum(match.comparisons for match in matches))
 
-    def _examine(self, request: Request, probes: Probes, match: Match) -> tuple[bool, Showing | None]:
-        """Whether a hand that had to move did not, and the images as a replay would be known by.
+    def _examine(self, request: Request, probes: Probes, match: Match) -> tuple[bool, list[Showing]]:
+        """Whether a hand that had to move did not, and each trait that counts as a replay would be known by.
 
         Only a likely match is examined, so that a flood of strangers stays cheap.
         """
-        if match.subject is None or match.sample is None or match.score < threshold(request.far):
-            return False, None
+        if match.subject is None or match.score < threshold(request.far):
+            return False, []
         still = False
-        if probes.analyses[0].method.trait == liveness.TRAIT:
+        if liveness.TRAIT in match.samples:
             if request.followers is None:
                 still = cameras.is_camera(self._store, request.caller)
             else:
-                still = not liveness.is_live([each.sample for each in probes.analyses], request.followers)
+                frames = [each.sample for each in probes.analyses[liveness.TRAIT]]
+                still = not liveness.is_live(frames, request.followers)
         if still or request.caller.trusted or not self._limits.refuse_replays:
-            return still, None
-        return False, self._replays.examine(probes.analyses, match.subject, match.sample)
+            return still, []
+        return False, [
+            self._replays.examine(probes.analyses[trait], match.subject, sample)
+            for trait, sample in match.samples.items()
+        ]
 
 
-def _fake(transaction: Transaction, still: bool, showing: Showing | None) -> Reason | None:
+def _fake(transaction: Transaction, still: bool, showings: list[Showing]) -> Reason | None:
     if still:
         return "not_live"
-    return "replay" if showing and showing.is_replay(transaction) else None
+    return "replay" if any(showing.is_replay(transaction) for showing in showings) else None

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -24,7 +25,7 @@ _UNDER_KEY = sa.select(log).filter_by(request=sa.bindparam("request"))
 
 
 def record(
-    transaction: Transaction, request: Request, trait: str | None, digests: list[str], verdict: Verdict
+    transaction: Transaction, request: Request, traits: Sequence[str], digests: list[str], verdict: Verdict
 ) -> None:
     keyed = {}
     if request.idempotency_key is not None:
@@ -37,7 +38,7 @@ def record(
         verdict.subject or near,
         "slowed" if verdict.slowed else answers.outcome(verdict.reason, verdict.fault),
         time=request.shown,
-        trait=trait,
+        trait=_label(traits),
         detail="near_miss" if near else verdict.detail,
         score=verdict.score,
         threshold=0 if verdict.locked_seconds else verdict.threshold,
@@ -49,7 +50,12 @@ def record_unusable(transaction: Transaction, request: Request, refusal: Unusabl
     """It is no decision, and leaves the idempotency key free for a better image."""
     key = None if request.idempotency_key is None else _key(request, refusal.code)
     if key is None or transaction.row(_UNDER_KEY, request=key) is None:
-        facts = {"time": request.shown, "trait": request.trait, "detail": refusal.code, "request": key}
+        facts = {
+            "time": request.shown,
+            "trait": _label(request.traits),
+            "detail": refusal.code,
+            "request": key,
+        }
         _line(transaction, request, request.action, request.claim, "unusable", **facts)
 
 
@@ -97,12 +103,17 @@ def _line(
     )
 
 
+def _label(traits: Sequence[str]) -> str | None:
+    return "+".join(sorted(traits)) or None
+
+
 def _key(request: Request, *more: str) -> str:
     return _hashed(request.caller.id, request.idempotency_key, *more)
 
 
 def _fingerprint(request: Request, digests: list[str]) -> str:
-    return _hashed(request.claim, request.trait, request.far, request.dpi, digests)
+    traits = [trait for trait, _ in request.labelled]
+    return _hashed(request.claim, traits, request.far, request.dpi, digests)
 
 
 def _hashed(*parts: object) -> str:

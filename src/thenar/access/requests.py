@@ -1,7 +1,8 @@
 """What a caller asks."""
 
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,7 +26,8 @@ class Request:
     """An image that the gallery's method has analysed already, as for a preview, is not analysed again."""
     claim: str | None = None
     """Who the person says they are. Without it they are searched for."""
-    trait: str | None = None
+    trait: str | list[str] | None = None
+    """That of all the attempts, or one for each."""
     far: float = decision.DEFAULT_FAR
     dpi: float | None = None
     top: int = 5
@@ -43,11 +45,43 @@ class Request:
         decision.threshold(self.far)
         if self.claim is not None:
             object.__setattr__(self, "claim", names.clean(self.claim))
-        most = MAX_FILMED if self.followers is not None else 1 if self.claim is None else MAX_ATTEMPTS
-        if not 0 < len(self.attempts) <= most:
-            raise UsageError("bad_attempts", f"To {self.action}, give from 1 to {most} images.")
+        self._check_attempts()
         if not 0 < self.top <= MAX_CANDIDATES:
             raise UsageError("bad_top", f"Ask for from 1 to {MAX_CANDIDATES} candidates, not {self.top}.")
+
+    def _check_attempts(self) -> None:
+        given, named = len(self.attempts), len(self._named)
+        if named > 1 and named != given:
+            raise UsageError(
+                "bad_attempts", f"Name one trait, or one for each image: not {named} traits for {given}."
+            )
+        if self.followers is not None and self.several:
+            raise UsageError("bad_attempts", "The frames of one camera show one trait.")
+        if self.claim is None and self.followers is None and given != max(1, len(self.traits)):
+            raise UsageError("bad_attempts", "To identify, give one image, or one of each trait.")
+        most = MAX_ATTEMPTS if self.followers is None else MAX_FILMED
+        if not 0 < given <= most:
+            raise UsageError("bad_attempts", f"To {self.action}, give from 1 to {most} images.")
+
+    @property
+    def _named(self) -> list[str]:
+        if self.trait is None:
+            return []
+        return self.trait if isinstance(self.trait, list) else [self.trait]
+
+    @property
+    def traits(self) -> list[str]:
+        """Each that is named, once."""
+        return list(dict.fromkeys(self._named))
+
+    @property
+    def several(self) -> bool:
+        return len(self.traits) > 1
+
+    @property
+    def labelled(self) -> Iterator[tuple[str | None, ImageLike | Analysis]]:
+        """Each attempt after its trait, if that is named."""
+        return zip(itertools.cycle(self._named or [None]), self.attempts, strict=False)
 
     @property
     def action(self) -> Literal["verify", "identify"]:

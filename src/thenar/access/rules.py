@@ -4,6 +4,7 @@ It runs alone and on the latest state, so that no attempt, removal or ban can sl
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -45,15 +46,15 @@ class Verdict:
 
 
 def judge(
-    transaction: Transaction, request: Request, trait: str | None, match: Match, limits: Limits
+    transaction: Transaction, request: Request, traits: Sequence[str], match: Match, limits: Limits
 ) -> Verdict:
-    needed = _threshold(transaction, request, trait, match.comparisons, limits)
-    # The sample may have been removed since it matched.
-    owner = (
-        transaction.row(_OWNER, name=match.subject, sample=match.sample) if match.score >= needed else None
-    )
+    # A fused score has paid for its comparisons, and for each trait's raised thresholds.
+    trait, comparisons = (None, 1) if request.several else (next(iter(traits), None), match.comparisons)
+    needed = threshold(transaction, request, trait, comparisons, limits)
+    disputed = match.disputed and match.score >= needed
+    owner = _owner(transaction, match) if match.score >= needed and not disputed else None
     reason: Reason | None = "no_match"
-    card, detail, fault = None, None, match.fault
+    card, detail, fault = None, "traits_disagree" if disputed else None, match.fault
     try:
         if owner:
             reason, detail = _rights(transaction, request, owner)
@@ -75,7 +76,8 @@ def judge(
     # A terminal that floods itself raises its own members' threshold, and is told to pause. A claim has its lock.
     caller = request.caller.id
     slowed = caller is not None and budgets.failures(transaction, caller, limits) + 1 > limits.slow_after
-    return replace(verdict, slowed=slowed, resembles=_near_miss(transaction, trait, match))
+    resembles = None if disputed else _near_miss(transaction, trait, comparisons, match)
+    return replace(verdict, slowed=slowed, resembles=resembles)
 
 
 def count(transaction: Transaction, request: Request, verdict: Verdict, limits: Limits) -> None:
@@ -90,7 +92,7 @@ def count(transaction: Transaction, request: Request, verdict: Verdict, limits: 
         budgets.count_failure(transaction, request.caller.id, limits)
 
 
-def _threshold(
+def threshold(
     transaction: Transaction, request: Request, trait: str | None, comparisons: int, limits: Limits
 ) -> float:
     needed = decision.threshold(request.far, comparisons)
@@ -98,7 +100,17 @@ def _threshold(
         needed -= math.log10(
             budgets.share_of_far(budgets.failures(transaction, request.caller.id, limits), limits)
         )
-    return needed * (self_check.read(transaction, trait).factor if trait else 1)
+    return needed * _raised(transaction, trait)
+
+
+def _raised(transaction: Transaction, trait: str | None) -> float:
+    return self_check.read(transaction, trait).factor if trait else 1
+
+
+def _owner(transaction: Transaction, match: Match) -> Row | None:
+    """None if any of the samples has been removed since it matched."""
+    rows = [transaction.row(_OWNER, name=match.subject, sample=sample) for sample in match.samples.values()]
+    return rows[0] if rows and all(rows) else None
 
 
 def _rights(transaction: Transaction, request: Request, subject: Row) -> tuple[Reason | None, str | None]:
@@ -118,12 +130,10 @@ def _rights(transaction: Transaction, request: Request, subject: Row) -> tuple[R
     return "not_allowed" if detail else None, detail
 
 
-def _near_miss(transaction: Transaction, trait: str | None, match: Match) -> str | None:
+def _near_miss(transaction: Transaction, trait: str | None, comparisons: int, match: Match) -> str | None:
     """Without this, a subject who keeps failing at a door that asks no name would leave no trace."""
-    if not (trait and match.candidates):
+    if not match.candidates:
         return None
-    needed = (
-        decision.threshold(_NEAR_MISS_RATE, match.comparisons) * self_check.read(transaction, trait).factor
-    )
+    needed = decision.threshold(_NEAR_MISS_RATE, comparisons) * _raised(transaction, trait)
     name = match.candidates[0].subject
     return name if match.score >= needed and subjects.find(transaction, name) else None

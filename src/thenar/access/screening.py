@@ -1,14 +1,17 @@
-"""The first stage: which method applies, and whether the images can be used at all."""
+"""The first stage: which methods apply, and whether the images can be used at all."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
 from thenar import images
+from thenar.access.answers import Refused
 from thenar.access.requests import Request
 from thenar.errors import UnusableImage, UsageError
 from thenar.members import packing, references, subjects, traits
 from thenar.members.methods import Methods
+from thenar.methods import skins
 from thenar.methods.base import Analysis, Method
 from thenar.methods.templates import Template
 from thenar.storage.transaction import Transaction
@@ -16,18 +19,20 @@ from thenar.storage.transaction import Transaction
 
 @dataclass(frozen=True)
 class Probes:
-    """The usable attempts. `digests` are of all that could be read, if the request may be repeated."""
+    """The usable attempts, by trait. `digests` are of all that could be read, if the request may be repeated."""
 
-    analyses: list[Analysis]
+    analyses: dict[str, list[Analysis]]
     digests: list[str]
+    refused: list[Refused]
+    marks: skins.Marks
+    """Only if several traits were shown."""
 
-    @property
-    def templates(self) -> list[Template]:
-        return [analysis.template for analysis in self.analyses]
+    def templates(self, trait: str) -> list[Template]:
+        return [analysis.template for analysis in self.analyses[trait]]
 
 
-def method_for(transaction: Transaction, methods: Methods, request: Request) -> Method | None:
-    """None if the gallery has never held anyone, so that there is no telling the trait.
+def methods_for(transaction: Transaction, methods: Methods, request: Request) -> dict[str, Method]:
+    """By trait, for those that can count. Empty if the gallery has never held anyone and no trait is named.
 
     Only a trusted caller may learn who is enrolled, so for others nothing here depends on the claim.
     """
@@ -39,33 +44,43 @@ def method_for(transaction: Transaction, methods: Methods, request: Request) -> 
             raise subjects.without_samples(transaction, request.claim)
         held = [trait for trait in held if trait in own] or sorted(own)
         holder = f"{request.claim!r} is enrolled with"
-    trait = next(iter(held), None) if request.trait is None else request.trait
-    if trait is None:
-        return None
-    method = methods.get(transaction, trait)
-    if held and trait not in held and (request.caller.trusted or not request.claim):
-        raise UsageError("wrong_trait", f"{holder} {', '.join(held)}, not {trait}.")
-    return method
+    asked = {trait: methods.get(transaction, trait) for trait in request.traits or held[:1]}
+    if not held or (request.claim and not request.caller.trusted):
+        return asked
+    if asked.keys().isdisjoint(held):
+        raise UsageError("wrong_trait", f"{holder} {', '.join(held)}, not {' or '.join(asked)}.")
+    return {trait: method for trait, method in asked.items() if trait in held}
 
 
-def screen(method: Method | None, request: Request) -> Probes:
+def screen(methods: Mapping[str, Method], request: Request) -> Probes:
     """Refuses if no attempt is usable."""
-    probes, refusals = Probes([], []), []
-    for attempt in request.attempts:
+    analyses: dict[str, list[Analysis]] = {}
+    digests, refusals = list[str](), list[tuple[str, UnusableImage]]()
+    for named, attempt in request.labelled:
+        trait = named or next(iter(methods), "")
         try:
             sample = attempt.sample if isinstance(attempt, Analysis) else images.load(attempt, request.dpi)
             if request.idempotency_key is not None:
-                probes.digests.append(packing.digest(sample, request.idempotency_key))
-            if method is None:
+                digests.append(packing.digest(sample, request.idempotency_key))
+            if (method := methods.get(trait)) is None:
                 continue
             analysed = isinstance(attempt, Analysis) and attempt.method is method
             analysis = cast(Analysis, attempt) if analysed else method.analyse(sample)
             if isinstance(analysis.outcome, UnusableImage):
-                refusals.append(copy.copy(analysis.outcome))
+                refusals.append((trait, copy.copy(analysis.outcome)))
             else:
-                probes.analyses.append(analysis)
+                analyses.setdefault(trait, []).append(analysis)
         except UnusableImage as refusal:
-            refusals.append(copy.copy(refusal))  # The traceback would keep the pixels alive.
-    if len(refusals) == len(request.attempts):
-        raise refusals[-1]
-    return probes
+            refusals.append((trait, copy.copy(refusal)))  # The traceback would keep the pixels alive.
+    if not analyses and (methods or len(refusals) == len(request.attempts)):
+        trait, last = [each for each in refusals if each[0] in methods or not methods][-1]
+        raise UnusableImage(last.code, f"{trait}: {last.message}") if request.several else last
+    lost = {trait: refusal for trait, refusal in refusals if trait in methods and trait not in analyses}
+    refused = [Refused(trait, refusal.code, refusal.message) for trait, refusal in lost.items()]
+    return Probes(analyses, digests, refused, _marks(analyses) if request.several else {})
+
+
+def _marks(analyses: Mapping[str, list[Analysis]]) -> skins.Marks:
+    return skins.marks(
+        {trait: [skins.Glance.at(each.sample, trait) for each in own] for trait, own in analyses.items()}
+    )

@@ -1,12 +1,13 @@
 """compare, verify and identify: the commands whose exit status is a decision."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from thenar.access.callers import KEYHOLDER
 from thenar.cli.app import (
-    DoorTraitOption,
     DpiOption,
     FarOption,
     GalleryMethodOption,
@@ -25,9 +26,11 @@ from thenar.cli.app import (
     report,
     table,
 )
+from thenar.comparing.registry import TRAITS
 from thenar.scoring.decision import DEFAULT_FAR
 
 if TYPE_CHECKING:
+    from thenar.access.requests import Request
     from thenar.comparing.comparison import Comparison
     from thenar.gallery import Decision
 
@@ -41,7 +44,16 @@ _REASONS = {
     "not_yet_valid": "the first valid day has not come",
     "wrong_group": "in none of the door's groups",
     "outside_hours": "outside the door's hours",
+    "traits_disagree": "the images show two different subjects",
 }
+TraitsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--trait",
+        help=f"What the images show: {', '.join(TRAITS)}. To fuse several traits, give one for each image.",
+        show_default="the one that the gallery has held longest",
+    ),
+]
 DoorOption = Annotated[str | None, typer.Option("--door", help="Apply this door's groups, hours and trait.")]
 
 
@@ -72,13 +84,19 @@ def compare(
     _conclude(result, (), text, as_json)
 
 
-@app.command(epilog=example("thenar verify member-17 today.png --far 0.001"), rich_help_panel=_PANEL)
+@app.command(
+    epilog=example(
+        "thenar verify member-17 today.png --far 0.001",
+        "thenar verify member-17 --trait hand hand.png --trait foot foot.png",
+    ),
+    rich_help_panel=_PANEL,
+)
 def verify(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Who the person says they are.")],
     images: Annotated[
         list[str], typer.Argument(metavar="IMAGE...", help=f"{_IMAGE_HELP} Each is an attempt.")
     ],
-    trait: DoorTraitOption = None,
+    traits: TraitsOption = None,
     far: FarOption = DEFAULT_FAR,
     dpi: DpiOption = None,
     door: DoorOption = None,
@@ -87,21 +105,18 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Check that a person is who they say they are."""
-    with open_gallery(location) as gallery:
-        expect_method(gallery, gallery.doors.trait(door, trait), method)
-        result = gallery.verify(name, read_images(images), trait=trait, far=far, dpi=dpi, door=door)
-    _conclude(
-        result,
-        ("subject", "reason", "card"),
-        f"{_verdict(result)} {_evidence(result.score, result)}",
-        as_json,
-    )
+    from thenar.access.requests import Request
+
+    request = Request(KEYHOLDER.at(door), read_images(images), name, traits, far, dpi)
+    _decide(request, method, location, as_json)
 
 
 @app.command(epilog=example("thenar capture --scanner | thenar identify -"), rich_help_panel=_PANEL)
 def identify(
-    image: Annotated[str, typer.Argument(metavar="IMAGE", help=_IMAGE_HELP)],
-    trait: DoorTraitOption = None,
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help=f"{_IMAGE_HELP} Give one for each trait.")
+    ],
+    traits: TraitsOption = None,
     far: FarOption = DEFAULT_FAR,
     top: Annotated[int, typer.Option(help="How many candidates to list.")] = 5,
     dpi: DpiOption = None,
@@ -111,14 +126,30 @@ def identify(
     as_json: JsonOption = False,
 ) -> None:
     """Find out who an image shows, if anyone."""
+    from thenar.access.requests import Request
+
+    request = Request(KEYHOLDER.at(door), read_images(images), None, traits, far, dpi, top)
+    _decide(request, method, location, as_json)
+
+
+def _decide(request: "Request", method: str | None, location: str | None, as_json: bool) -> None:
     with open_gallery(location) as gallery:
-        expect_method(gallery, gallery.doors.trait(door, trait), method)
-        result = gallery.identify(read_images([image])[0], trait=trait, far=far, top=top, dpi=dpi, door=door)
-    text = _verdict(result)
+        for trait in {trait for trait, _ in request.labelled}:
+            expect_method(gallery, gallery.doors.trait(request.caller.door, trait), method)
+        result = gallery.decide(request)
+    text, more = _verdict(result), ["subject", "reason", "card"]
+    if request.claim or result.candidates:
+        text += f" {_evidence(result.score, result)}"
+    if request.several:
+        more += ["scores", "refused", "detail"]
+        text += "".join(f"\n{trait}: {score:.2f} alone." for trait, score in result.scores.items())
+        text += "".join(f"\n{each.trait}: left out. {each.message}" for each in result.refused)
+    if not request.claim:
+        more.append("candidates")
     if result.candidates:
-        listed = table(["candidate", "score"], [(c.subject, f"{c.score:.2f}") for c in result.candidates])
-        text += f" {_evidence(result.candidates[0].score, result)}\n\n{listed}"
-    _conclude(result, ("subject", "reason", "card", "candidates"), text, as_json)
+        rows = [(candidate.subject, f"{candidate.score:.2f}") for candidate in result.candidates]
+        text += f"\n\n{table(['candidate', 'score'], rows)}"
+    _conclude(result, more, text, as_json)
 
 
 def _verdict(result: "Decision") -> str:
@@ -133,7 +164,7 @@ def _evidence(score: float, result: "Comparison | Decision") -> str:
     return f"Score {score:.2f}, threshold {result.threshold:.2f}{' (extrapolated)' * result.extrapolated}."
 
 
-def _conclude(result: "Comparison | Decision", more: tuple[str, ...], text: str, as_json: bool) -> None:
+def _conclude(result: "Comparison | Decision", more: Sequence[str], text: str, as_json: bool) -> None:
     facts = asdict(result)
     report(
         {key: facts[key] for key in ("accepted", "score", "threshold", "extrapolated", *more)}, text, as_json

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from thenar.access.answers import Candidate, Decision
+from thenar.access.answers import Candidate, Decision, Refused
 from thenar.access.api_keys import ApiKey
 from thenar.access.callers import ROLES
 from thenar.access.doors import Door
@@ -28,6 +28,7 @@ __all__ = [
     "Imported",
     "Limits",
     "Records",
+    "Refused",
     "Slowed",
     "Subject",
     "csv_lines",

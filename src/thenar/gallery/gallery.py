@@ -19,7 +19,7 @@ from thenar.access.limits import Limits
 from thenar.access.pipeline import Pipeline
 from thenar.access.requests import Request
 from thenar.comparing import registry
-from thenar.errors import GalleryError, UnusableImage
+from thenar.errors import GalleryError, UnusableImage, UsageError
 from thenar.gallery import export
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike, Sample
@@ -155,7 +155,7 @@ class Gallery(Records):
     def verify(
         self,
         name: str,
-        images: Images,
+        images: Images | Mapping[str, Images],
         *,
         trait: str | None = None,
         far: float = DEFAULT_FAR,
@@ -166,19 +166,21 @@ class Gallery(Records):
     ) -> Decision:
         """Whether any of the images, each one attempt, shows this subject.
 
+        Images by trait, such as `{"vein": ..., "hand": ...}`, are fused into one score.
+
         `terminal` names a caller who is not trusted to retry freely. Its failures raise its threshold and
         lock the name there, and an unknown name is rejected just as a known one would be. `door` names the
         door whose groups, hours and trait apply.
         """
-        claim = names.clean(name)
+        claim, (attempts, named) = names.clean(name), _labelled(images, trait)
         request = Request(
-            _caller(terminal, door), _listed(images), claim, trait, far, dpi, idempotency_key=idempotency_key
+            _caller(terminal, door), attempts, claim, named, far, dpi, idempotency_key=idempotency_key
         )
         return self.decide(request)
 
     def identify(
         self,
-        image: ImageLike,
+        image: ImageLike | Mapping[str, ImageLike],
         *,
         trait: str | None = None,
         far: float = DEFAULT_FAR,
@@ -188,14 +190,21 @@ class Gallery(Records):
         door: str | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
-        """Who the image shows, if anyone. A `terminal` shares one budget of failures with `verify`."""
+        """Who the image shows, or one image for each of several traits, if anyone.
+
+        A `terminal` shares one budget of failures with `verify`.
+        """
+        attempts, named = _labelled(image, trait)
         return self.decide(
-            Request(_caller(terminal, door), [image], None, trait, far, dpi, top, idempotency_key)
+            Request(_caller(terminal, door), attempts, None, named, far, dpi, top, idempotency_key)
         )
 
     def decide(self, request: Request) -> Decision:
         """What `verify`, `identify` and the service all call."""
-        request = dataclasses.replace(request, trait=self.doors.trait(request.caller.door, request.trait))
+        for trait in request.traits:
+            self.doors.trait(request.caller.door, trait)
+        if not request.traits:
+            request = dataclasses.replace(request, trait=self.doors.trait(request.caller.door))
         try:
             return self._pipeline.decide(request)
         except UnusableImage as refusal:
@@ -308,6 +317,18 @@ class Gallery(Records):
 
 def _caller(terminal: str | None, door: str | None) -> Caller:
     return (KEYHOLDER if terminal is None else Caller.terminal(terminal)).at(door)
+
+
+def _labelled(
+    images: Images | Mapping[str, Images], trait: str | None
+) -> tuple[list[ImageLike], list[str] | str | None]:
+    """The attempts and their traits, as a `Request` takes them."""
+    if not isinstance(images, Mapping):
+        return _listed(images), trait
+    if trait is not None:
+        raise UsageError("usage", "Images that are given by trait take no trait= beside them.")
+    pairs = [(image, named) for named, own in images.items() for image in _listed(own)]
+    return [image for image, _ in pairs], [named for _, named in pairs]
 
 
 def _listed(images: Images) -> list[ImageLike]:

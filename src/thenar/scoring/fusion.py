@@ -1,6 +1,7 @@
 """Combine calibrated scores into one that means the same."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ _LN10 = math.log(10)
 _OVERFLOW = 100  # a score whose power of ten is still a float
 CAUTION = 0.04
 """Added to a fitted correlation: cues on the same skin agree more in the far tail than on average."""
+ACROSS_SKINS = 0.1
+"""The correlation allowed for between two parts of one person. Between their two hands it measured at most 0.04."""
 
 
 def fuse(
@@ -26,6 +29,23 @@ def fuse(
     variance = np.maximum(own + correlation * (mean**2 - own), 1e-12)
     evidence = _weighted_sum(np.where(present, scores, 0), weights) * _LN10
     return _gamma_tail(np.maximum(mean**2 / variance, 1), evidence * mean / variance) / _LN10
+
+
+def across_traits(
+    scores: Mapping[str, NDArray[np.float64]], same_skin: Sequence[Sequence[str]]
+) -> NDArray[np.float64]:
+    """One score from each trait's, where NaN marks a trait that is missing.
+
+    Each group in `same_skin` gives its best score, less the cost of its several chances. That holds however
+    its traits depend on each other. Only the groups add up.
+    """
+    groups = []
+    for traits in same_skin:
+        views = np.stack([scores[trait] for trait in traits])
+        chances = np.maximum((~np.isnan(views)).sum(axis=0), 1)
+        groups.append(np.maximum(np.fmax.reduce(views) - np.log10(chances), 0))
+    fused = fuse(np.stack(groups, axis=-1).reshape(-1, len(groups)), np.ones(len(groups)), ACROSS_SKINS)
+    return fused.reshape(groups[0].shape)
 
 
 def charged(scores: NDArray[np.float64], shares: NDArray[np.float64] | float) -> NDArray[np.float64]:

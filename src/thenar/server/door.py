@@ -53,14 +53,14 @@ _log = logging.getLogger(__name__)
 
 @router.post("/verify", response_model_exclude_unset=True, openapi_extra=forms.described(VerifyForm))
 async def verify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
-    """Whether any of the images, each one attempt, shows this subject."""
+    """Whether any of the images, each one attempt, shows this subject. Several traits are fused."""
     form = await forms.read(request, VerifyForm)
     return await _decide(call, form, idempotency_key)
 
 
 @router.post("/identify", response_model_exclude_unset=True, openapi_extra=forms.described(IdentifyForm))
 async def identify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
-    """Who the image shows, if anyone."""
+    """Who the image shows, if anyone. Several traits are fused."""
     form = await forms.read(request, IdentifyForm)
     return await _decide(call, form, idempotency_key)
 
@@ -215,11 +215,15 @@ async def _answer(call: Call, request: requests.Request, decision: Decision) -> 
     )
     if decision.card:
         reply.card = decision.card
+    if decision.refused:
+        reply.refused = decision.refused
     # Scores would let someone alter an image step by step until it matched, and the threshold
     # tells how many references a name has.
     if call.caller.has("operator"):
         reply.threshold, reply.extrapolated = decision.threshold, decision.extrapolated
         reply.detail = decision.detail
+        if request.several:
+            reply.scores = decision.scores
         if request.claim:
             reply.score = decision.score
         else:

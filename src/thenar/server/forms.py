@@ -28,7 +28,7 @@ def described(form: type[BaseModel]) -> dict[str, Any]:
 
 
 async def read(request: Request, form: type[Form]) -> Form:
-    """The request's fields. A blank one counts as left out, and only `image` may come twice."""
+    """The request's fields. A blank one counts as left out, and a repeated one is a list."""
     if not is_form(request.headers):
         raise Refusal(415, "bad_request", f"Send the fields and images as {FORM}.")
     try:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
 from thenar.access.answers import Reason
 from thenar.comparing.registry import TRAITS
-from thenar.gallery import ROLES, ApiKey, Candidate, Door, Event, Subject
+from thenar.gallery import ROLES, ApiKey, Candidate, Door, Event, Refused, Subject
 from thenar.inputs.days import Order
 from thenar.members.enrolment import LeftOut
 from thenar.scoring.decision import LOOSEST_FAR
@@ -38,29 +38,40 @@ class _Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class _Shown(_Asked):
+class _Scaled(_Asked):
+    dpi: float | None = Field(None, gt=0, description="Overrides the file's resolution tag.")
+
+
+class _Shown(_Scaled):
     trait: Trait | None = Field(
         None,
         description="By default the one that the gallery has held longest. Enrolment needs it if there are several.",
     )
-    dpi: float | None = Field(None, gt=0, description="Overrides the file's resolution tag.")
 
 
-class _Question(_Shown):
+class _Question(_Scaled):
     far: float | None = Field(None, gt=0, le=LOOSEST_FAR, description="A terminal can only tighten it.")
 
 
-class VerifyForm(_Question):
+class _FusingQuestion(_Question):
+    trait: Trait | Annotated[list[Trait], Field(min_length=1, max_length=MAX_IMAGES)] | None = Field(
+        None,
+        description="By default the one that the gallery has held longest. To fuse several traits, "
+        "send it once for each image, in their order.",
+    )
+
+
+class VerifyForm(_FusingQuestion):
     subject: Name
     image: Images
 
 
-class IdentifyForm(_Question):
-    image: OneImage
+class IdentifyForm(_FusingQuestion):
+    image: Images = Field(description="One, or one of each trait.")
     top: int = Field(5, ge=1, le=100, description="How many candidates an operator gets.")
 
 
-class VisitForm(_Question):
+class VisitForm(_Question, _Shown):
     image: Annotated[list[StrictBytes], Field(min_length=2, max_length=4)] = Field(
         description="One or two frames to match, and then the frame that followed each."
     )
@@ -171,7 +182,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 class Decided(BaseModel):
-    """`threshold`, `extrapolated`, `score` and `candidates` are never sent to a terminal."""
+    """`threshold`, `extrapolated`, `score`, `scores` and `candidates` are never sent to a terminal."""
 
     accepted: bool
     reason: Reason | None
@@ -180,7 +191,10 @@ class Decided(BaseModel):
     card: str | None = Field(
         default=None, description="Sent with an accept, if the subject has a card number."
     )
-    detail: str | None = Field(default=None, description="For staff: what lies behind `not_allowed`.")
+    detail: str | None = Field(default=None, description="For staff: what lies behind the reason.")
+    refused: list[Refused] = Field(
+        default=[], description="Of several traits, any whose images were unusable, so that it did not count."
+    )
     replayed: bool = Field(description="This Idempotency-Key was answered before.")
     door: Literal["opened", "failed"] | None = Field(
         description="What the webhook said, if it was called. A repeat tells only of a failure."
@@ -188,6 +202,7 @@ class Decided(BaseModel):
     threshold: float | None = None
     extrapolated: bool | None = None
     score: float | None = None
+    scores: dict[str, float] | None = Field(default=None, description="Of several traits, each one's own.")
     candidates: list[Candidate] | None = None
 
 

@@ -31,6 +31,7 @@ export const DETAILS = {
   not_yet_valid: "Before the first valid day",
   wrong_group: "In none of the door's groups",
   outside_hours: "Outside the door's hours",
+  traits_disagree: "The images show two different members",
   near_miss: "Probably them, but not alike enough",
 };
 

@@ -1,6 +1,8 @@
 """`thenar score` and `thenar evaluate`."""
 
 import contextlib
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +27,7 @@ from thenar.errors import UnusableImage, UsageError
 from thenar.workers import executor
 
 if TYPE_CHECKING:
+    from thenar.evaluation import Evaluation
     from thenar.evaluation.metrics import Pairs
     from thenar.methods.base import Method
 
@@ -82,14 +85,20 @@ def score(
 @app.command(
     epilog=example(
         "thenar evaluate hands/ --trait vein --method default --method radon --report report.html",
+        "thenar evaluate --trait hand hands/ --trait foot feet/",
         "thenar evaluate --genuine genuine.txt --impostor impostor.txt",
     )
 )
 def evaluate(
     dataset: Annotated[
-        Path | None, typer.Argument(help="One folder per subject, or a folder with an index.csv.")
+        list[Path] | None, typer.Argument(help="One folder per subject, or a folder with an index.csv.")
     ] = None,
-    trait: Annotated[str | None, typer.Option(help=f"One of {', '.join(registry.TRAITS)}.")] = None,
+    trait: Annotated[
+        list[str] | None,
+        typer.Option(
+            help=f"One of {', '.join(registry.TRAITS)}. To fuse several, give each with its DATASET."
+        ),
+    ] = None,
     method: Annotated[
         list[str] | None,
         typer.Option(help="A method, or a fusion such as `sum:shape+eigen`. Repeat it to compare several."),
@@ -146,7 +155,7 @@ def evaluate(
         raise UsageError("usage", "Score files take no DATASET, method, protocol, pattern, model or export.")
     if (distances and not from_files) or (pictures and not page):
         raise UsageError("usage", "--distances goes with score files, and --pictures with --report.")
-    _spare_inputs(page, [dataset, model, *(scores or []), *(genuine or []), *(impostor or [])])
+    _spare_inputs(page, [*(dataset or []), model, *(scores or []), *(genuine or []), *(impostor or [])])
     with contextlib.ExitStack() as stack:
         # Opened first, so that a wrong path does not show only after hours of comparing.
         file = stack.enter_context(report_file(page)) if page else None
@@ -157,10 +166,7 @@ def evaluate(
                 _score_files(scores or [], genuine or [], impostor or [], distances)
             )
         elif dataset and trait:
-            found = evaluation.evaluate(
-                dataset,
-                trait=trait,
-                methods=_methods(trait, method or [registry.DEFAULT], model),
+            found = _evaluator(dataset, trait, method, model)(
                 protocols=protocol or (),
                 pattern=pattern,
                 references=references,
@@ -178,6 +184,23 @@ def evaluate(
     if figures:
         evaluation.write_figures(found, figures)
     report(found.to_dict(), str(found), as_json)
+
+
+def _evaluator(
+    folders: list[Path], traits: list[str], names: list[str] | None, model: Path | None
+) -> "Callable[..., Evaluation]":
+    from thenar import evaluation
+
+    if not len(folders) == len(traits) == len(set(traits)):
+        raise UsageError("usage", "Give each DATASET a --trait of its own.")
+    if len(traits) == 1:
+        methods = _methods(traits[0], names or [registry.DEFAULT], model)
+        return functools.partial(evaluation.evaluate, folders[0], trait=traits[0], methods=methods)
+    if model or set(names or []) - {registry.DEFAULT}:
+        raise UsageError(
+            "usage", "Several traits are fused with the default method and its shipped calibration."
+        )
+    return functools.partial(evaluation.evaluate_traits, dict(zip(traits, folders, strict=True)))
 
 
 def _spare_inputs(out: Path | None, inputs: list[Path | None]) -> None:

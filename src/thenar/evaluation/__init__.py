@@ -5,13 +5,14 @@ from thenar.evaluation.matching import score_matrix, templates
 from thenar.evaluation.paper import write_figures
 from thenar.evaluation.report import write_report
 from thenar.evaluation.results import Evaluation
-from thenar.evaluation.run import evaluate, evaluate_matrix, evaluate_scores
+from thenar.evaluation.run import evaluate, evaluate_matrix, evaluate_scores, evaluate_traits
 
 __all__ = [
     "Evaluation",
     "evaluate",
     "evaluate_matrix",
     "evaluate_scores",
+    "evaluate_traits",
     "read_bob",
     "read_pyeer",
     "score_matrix",

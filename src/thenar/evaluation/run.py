@@ -1,6 +1,8 @@
 """Extract once, compare once, and run every protocol on those scores."""
 
 import collections
+import contextlib
+import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,11 +14,11 @@ from numpy.typing import ArrayLike
 
 from thenar.comparing import batch, registry
 from thenar.errors import UnusableImage, UsageError
-from thenar.evaluation import arguments, arrays, files, matching
+from thenar.evaluation import arguments, arrays, files, matching, showings
 from thenar.evaluation import protocols as known
 from thenar.evaluation.intervals import MIN_PEOPLE, Rate
 from thenar.evaluation.labels import Labels, identical
-from thenar.evaluation.matrix import FITTING_FOLDS, Progress, Scorer
+from thenar.evaluation.matrix import FITTING_FOLDS, Matrix, Progress, Scorer
 from thenar.evaluation.metrics import REFUSED, Outcomes, Pairs
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
@@ -83,6 +85,60 @@ def evaluate(
         [[ordered.names[image] for image in group] for group in copies],
         [*_dataset_notes(ordered, copies), *left_out, *_like_chance(results, "Are the labels right?")],
         dict(zip(ordered.names, sources, strict=True)),
+    )
+
+
+def evaluate_traits(
+    datasets: Mapping[str, showings.Dataset],
+    *,
+    protocols: Sequence[str] = (),
+    pattern: str | None = None,
+    references: int | None = None,
+    attempts: Sequence[int] = (1, 3, 6),
+    rank: int = 5,
+    dpi: float | None = None,
+    export: str | os.PathLike[str] | None = None,
+    pool: Executor | None = None,
+    progress: Progress = lambda items, total, label: items,
+) -> Evaluation:
+    """As `evaluate`, on a data set for each trait of the same subjects: each trait alone, then all `fused`."""
+    arguments.check_kinds(trait=showings.FUSED, pattern=pattern, dpi=dpi, pool=pool, progress=progress)
+    shown, options = showings.Showings(datasets, pattern), Options(references, attempts, rank)
+    methods = {trait: registry.get_method(trait) for trait in datasets}
+    chosen = {trait: known.chosen(protocols, labels, options) for trait, labels in shown.labels.items()}
+    ordered, shared = next(iter(shown.labels.values())), next(iter(chosen.values()))
+    if any(protocol.by_finger for protocol in shared):
+        raise UsageError("no_fingers", "The protocol fingers takes one trait.")
+    _check([], shared, export)
+    scorers, extractions, results = dict[str, Scorer](), list[Extraction](), list[Result]()
+    for trait, method in methods.items():
+        extracting = batch.extract_all(method, shown.paths[trait], dpi, pool)
+        extracted = list(progress(extracting, len(ordered.images), f"Extracting {trait}"))
+        extractions.append(
+            dataclasses.replace(_extraction(method, extracted, shown.labels[trait]), method=trait)
+        )
+        scorers[trait] = Scorer(method, extracted, ordered, pool, progress)
+    usable = {trait: scorer.usable for trait, scorer in scorers.items()}
+    chosen[showings.FUSED] = known.chosen(protocols, shown.fused_labels(usable), options)
+    same_skin, any_usable = shown.same_skin(dpi, pool), np.any([*usable.values()], axis=0)
+    with contextlib.ExitStack() as stack:
+        matrices = {}
+        for trait, scorer in scorers.items():
+            wanted = [
+                functools.partial(p.wanted, usable=u) for p in shared for u in (scorer.usable, any_usable)
+            ]
+            matrices[trait] = dataclasses.replace(stack.enter_context(scorer.matrix(wanted)), method=trait)
+        for matrix in *matrices.values(), showings.fused(matrices, same_skin):
+            for protocol in chosen[matrix.method]:
+                results += _measure(protocol, matrix, export)
+    notes = [
+        *shown.notes(same_skin),
+        *_dataset_notes(ordered, []),
+        *_like_chance(results, "Are the labels right?"),
+    ]
+    sections = _sections(shared, results)
+    return Evaluation(
+        ordered.title, ordered.facts, "+".join(methods), sections, extractions, [], notes, shown.images
     )
 
 
@@ -184,12 +240,13 @@ def _run(
             wanted = [functools.partial(protocol.wanted, usable=scorer.usable) for protocol in sharing]
             with scorer.matrix(wanted, by_finger) as matrix:
                 for protocol in sharing:
-                    yield from protocol.run(matrix)
-                    if export is not None and isinstance(protocol, Verification) and not by_finger:
-                        files.export(
-                            protocol.source(matrix),
-                            Path(export, f"{files.stem(method.name)}.{protocol.name}"),
-                        )
+                    yield from _measure(protocol, matrix, export)
+
+
+def _measure(protocol: Protocol, matrix: Matrix, export: str | os.PathLike[str] | None) -> Iterator[Result]:
+    yield from protocol.run(matrix)
+    if export is not None and isinstance(protocol, Verification) and not protocol.by_finger:
+        files.export(protocol.source(matrix), Path(export, f"{files.stem(matrix.method)}.{protocol.name}"))
 
 
 def _extraction(method: Method, extracted: Sequence[matching.Extracted], labels: Labels) -> Extraction:

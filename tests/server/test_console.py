@@ -1,7 +1,7 @@
 import io
 import re
 import shutil
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from thenar import images
+from thenar.access.limits import Limits
 from thenar.members import self_check
 from thenar.server.webhook import Webhook
 
@@ -105,6 +106,40 @@ def press(page, target):
     page.keyboard.press("Enter")
 
 
+def go(page, name, by_keyboard=False):
+    """Follow a link of the menu, and wait for its page.
+
+    Until then a locator finds the page that is being left, and two matches there fail without a retry.
+    """
+    link = page.get_by_role("navigation").get_by_role("link", name=name)
+    if by_keyboard:
+        press(page, link)
+    else:
+        link.click()
+    expect(link).to_have_attribute("aria-current", "page")
+
+
+def create_key(page, name):
+    """Waits for the list before and after. A late one would replace the rows, and what is written in them."""
+    expect(page.get_by_role("button", name="Revoke admin")).to_be_visible()
+    page.get_by_label("Name").fill(name)
+    page.get_by_role("button", name="Create key").click()
+    expect(page.get_by_role("button", name=f"Revoke {name}")).to_be_visible()
+    return page.locator(".result code").inner_text()
+
+
+def start_door(page):
+    """A verdict is on show only briefly, so the screen notes each one in its `data-said`."""
+    screen = page.locator(".verdict")
+    screen.evaluate(
+        """node => new MutationObserver(() => {
+            node.dataset.said = `${node.dataset.said ?? ""}|${node.textContent}`;
+        }).observe(node, { childList: true })"""
+    )
+    page.get_by_role("button", name="Start door mode").click()
+    return screen
+
+
 def test_sign_in_shows_what_the_key_may_do_until_it_is_revoked(site, sign_in):
     expect(sign_in(site, "wrong").get_by_role("alert")).to_have_text("The key is wrong, or was revoked.")
     key, secret = site.gallery.keys.create("terminal")
@@ -137,8 +172,7 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
     submit(name)
     expect(page.locator(".result")).to_contain_text(f"1 image kept for {name}.")
 
-    press(page, page.get_by_role("link", name="Verify"))
-    expect(page.get_by_role("heading", name="Verify")).to_be_visible()
+    go(page, "Verify", by_keyboard=True)
     pick(hand(2, 1))
     submit("")
     expect(page.locator(".result")).to_contain_text(f"Accepted{name}")
@@ -146,25 +180,26 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
     submit("member-1")
     expect(page.locator(".result")).to_contain_text("Not recognised")
 
-    press(page, page.get_by_role("link", name="Members"))
+    go(page, "Members", by_keyboard=True)
     expect(page.locator("td.name")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") == 768
     tab_to(page, page.get_by_label("Search"))
-    page.keyboard.type("ONERROR")
+    page.keyboard.insert_text("ONERROR")  # At once: each letter's reply would take the focus off its row.
     expect(page.locator("td.name")).to_have_text([name])
     press(page, page.get_by_role("button", name=f"Remove {name}"))
     press(page, page.get_by_role("dialog").get_by_role("button", name="Remove"))
     expect(page.get_by_text("No members found.")).to_be_visible()
     assert [subject.name for subject in site.gallery.subjects()] == ["member-1"]
 
-    press(page, page.get_by_role("link", name="Log"))
+    go(page, "Log", by_keyboard=True)
     expect(page.locator("tbody tr").first).to_contain_text("remove")
     with page.expect_download() as download:
         press(page, page.get_by_role("button", name="Export CSV"))
     assert download.value.path().read_bytes() == site.operator.get("/v1/log.csv").content
 
 
-def test_a_member_is_unlocked_and_given_an_end(site, sign_in, hand):
+def test_a_member_is_unlocked_and_given_an_end(club, sign_in, hand):
+    site = club(lockout=Limits(lock_seconds=3600))
     for _ in range(5):
         site.terminal.upload("verify", hand(2), subject="member-1")
     page = sign_in(site, site.keys["operator"], "members")
@@ -181,9 +216,7 @@ def test_a_member_is_unlocked_and_given_an_end(site, sign_in, hand):
 def test_an_admin_makes_and_revokes_a_key(start, sign_in):
     site = start()
     page = sign_in(site, site.keys["admin"], "keys")
-    page.get_by_label("Name").fill("gate")
-    page.get_by_role("button", name="Create key").click()
-    gate = site.client(page.locator(".result code").inner_text())
+    gate = site.client(create_key(page, "gate"))
     assert gate.get("/v1/me").json()["role"] == "terminal"
     page.get_by_role("button", name="Revoke gate").click()
     page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
@@ -205,6 +238,7 @@ def test_the_preview_is_a_mirror_and_the_enrolled_image_is_not(start, sign_in, f
         "transform", "none" if camera_mirrors else "matrix(-1, 0, 0, 1, 0, 0)"
     )
     page.get_by_role("button", name="Capture").click()
+    expect(page.get_by_role("button", name="Discard image 1")).to_be_visible()
     page.get_by_label("Name").fill("member-1")
     page.get_by_role("button", name="Enrol").click()
     expect(page.locator(".result")).to_contain_text("1 image kept")
@@ -297,7 +331,7 @@ def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
     page.route("**/v1/me*", lambda route: route.abort())
     page.get_by_role("link", name="Log").click()
     expect(page.get_by_role("heading", name="The service cannot be reached")).to_be_visible()
-    page.unroute_all()
+    page.unroute_all(behavior="ignoreErrors")  # One of the page's retries may be on its way.
     expect(page.get_by_role("heading", name="Log", exact=True)).to_be_visible()
 
 
@@ -331,23 +365,23 @@ def test_a_long_list_keeps_what_was_typed_and_skips_nobody(site, sign_in):
 
 
 def test_an_admin_sets_up_a_site_and_finds_out_who_was_turned_away(site, sign_in, hand):
-    site.gallery.set_zone("Pacific/Kiritimati")  # Its day is never the browser's.
+    # A zone whose day is never the browser's, and does not end within the hour.
+    site.gallery.set_zone("Pacific/Tongatapu" if datetime.now(UTC).hour == 9 else "Pacific/Kiritimati")
     page = sign_in(site, site.keys["admin"], "site")
+    expect(page.get_by_text("No doors yet")).to_be_visible()
     page.get_by_label("Name").fill("pool")
     page.get_by_label("Groups").fill("swimmers")
     page.get_by_role("button", name="Save door").click()
     expect(page.locator("tbody")).to_contain_text("poolswimmersAlways")
 
-    page.get_by_role("link", name="Keys").click()
+    go(page, "Keys")
     expect(page.get_by_label("Door")).to_have_value("pool")
-    page.get_by_label("Name").fill("pool gate")
-    page.get_by_role("button", name="Create key").click()
-    gate = site.client(page.locator(".result code").inner_text())
+    gate = site.client(create_key(page, "pool gate"))
     assert gate.upload("identify", hand(1, 1)).json()["reason"] == "not_allowed"
     page.get_by_role("button", name="Revoke admin").click()
     expect(page.get_by_text("This is the last admin key")).to_be_visible()
 
-    page.get_by_role("link", name="Import").click()
+    go(page, "Import")
     roster = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"subject;groups\nmember-1;swimmers\nBo;"}
     page.get_by_label("Spreadsheet").set_input_files(roster)
     expect(page.locator("tbody")).to_contain_text("Groups: none → swimmers")
@@ -356,7 +390,7 @@ def test_an_admin_sets_up_a_site_and_finds_out_who_was_turned_away(site, sign_in
     expect(page.locator(".result")).to_contain_text("Imported1 new member, 1 changed")
     assert gate.upload("identify", hand(1, 2)).json()["accepted"]
 
-    page.get_by_role("link", name="Log").click()
+    go(page, "Log")
     today = datetime.now(site.gallery.zone()).date()
     page.get_by_role("button", name="Yesterday").click()
     expect(page.get_by_label("From")).to_have_value(str(today - timedelta(1)))
@@ -364,6 +398,7 @@ def test_an_admin_sets_up_a_site_and_finds_out_who_was_turned_away(site, sign_in
     page.get_by_role("combobox", name="Door").select_option("pool")
     page.get_by_label("Name").fill("BER")
     expect(page.locator(".counts")).to_have_text(re.compile("Events: 2.*Not allowed: 1"))
+    expect(page.locator("tbody tr")).to_have_count(2)
     expect(page.locator("tbody tr").first).to_contain_text(f"{today:%b} {today.day}, {today.year}")
     page.get_by_role("link", name="member-1").first.click()
     expect(page.locator(".record tbody")).to_contain_text("In none of the door's groupsScore")
@@ -408,8 +443,7 @@ def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand
     film(pixels(hand(1, 1)))
     site = club(webhook=Webhook(relay.url, "a secret of the door", timeout=60))
     page = sign_in(site, site.keys["terminal"], "door")
-    page.get_by_role("button", name="Start door mode").click()
-    expect(page.locator(".verdict")).to_have_text("Welcomemember-1")
+    expect(start_door(page)).to_have_attribute("data-said", re.compile("Welcomemember-1"))
     expect(page.locator(".verdict")).to_have_text("Take your hand away")
     page.reload()
     expect(page.locator(".verdict")).to_have_text("Take your hand away")
@@ -424,7 +458,6 @@ def test_the_door_ignores_an_empty_view_and_serves_a_queue(site, sign_in, film, 
     empty = np.zeros_like(pixels(hand(1)))
     film(*2 * [empty], *4 * [pixels(hand(2))], *5 * [pixels(hand(1, 1))])
     page = sign_in(site, site.keys["terminal"], "door")
-    page.get_by_role("button", name="Start door mode").click()
-    for words in ("Show your hand", "Not recognised", "Welcome"):
-        expect(page.locator(".verdict")).to_contain_text(words)
-    assert decisions(site)[-2:] == ["no_match", "accepted"]
+    in_order = re.compile("Show your hand.*Not recognised.*Welcome")
+    expect(start_door(page)).to_have_attribute("data-said", in_order)
+    assert set(decisions(site)) == {"no_match", "accepted"}  # The film may have begun again by now.

@@ -119,6 +119,10 @@ class Reader:
         self.address = self.key = None
 
     def provide(self, code):
+        if named := re.findall(r"\b(hand|foot)-(first|today)\.png", code):
+            for trait, stem in named:
+                Path(f"{trait}-{stem}.png").write_bytes(picture(trait, 2, SHOTS[stem]))
+            return
         self.trait = next(iter(TRAIT.findall(code)), self.trait)
         for stem, suffix in re.findall(rf"\b({'|'.join(SHOTS)})\.(png|jpg|wsq)\b", code):
             if suffix == "wsq":

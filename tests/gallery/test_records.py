@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from thenar import images
 from thenar.access import log
@@ -95,6 +96,29 @@ def test_an_export_holds_one_person_whole(club, hand):
         assert np.array_equal(images.load(file.read(facts["samples"][0]["file"])).pixels, hand(7))
         assert b"member" not in file.read("log.csv") + file.read("subject.json")
     assert (facts["enrolled_by"], facts["consent"], facts["events"][0]["score"]) == ("desk", "form 12", score)
+
+
+def test_a_jpeg_stays_one_through_a_rename_a_backup_and_an_export(club, hand, tmp_path, cheap_passphrases):
+    Image.fromarray(hand(7)).save(scan := tmp_path / "scan.jpg", quality=90, comment="Ann", dpi=(70, 70))
+    club.enroll("new", scan)
+    club.rename("new", "other")
+    club.backup(tmp_path / "saved", "words")
+    with Gallery(tmp_path / "restored.db") as restored:
+        restored.restore(tmp_path / "saved", "words")
+        assert restored.verify("other", hand(7, 1))
+        assert not restored.enroll("other", images.load(scan).pixels).qualities, "it is known by its pixels"
+        with zipfile.ZipFile(io.BytesIO(restored.export("other"))) as file:
+            (listed,) = json.loads(file.read("subject.json"))["samples"]
+            exported = file.read(listed["file"])
+    assert (Path(listed["file"]).suffix, listed["dpi"]) == (".jpg", 70)
+    assert len(exported) < scan.stat().st_size
+    assert Image.open(io.BytesIO(exported)).info.keys() == {
+        "jfif",
+        "jfif_version",
+        "jfif_unit",
+        "jfif_density",
+    }
+    assert np.array_equal(images.load(exported).pixels, images.load(scan).pixels)
 
 
 def test_an_export_holds_the_sketches_of_that_persons_visits_only(club, location, hand):

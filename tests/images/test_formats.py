@@ -1,5 +1,6 @@
 """The kinds of TIFF and PDF that scanners and laboratories write, and what a file's tags say."""
 
+import contextlib
 import io
 import json
 import struct
@@ -12,10 +13,13 @@ import numpy as np
 import pypdfium2 as pdfium
 import pytest
 import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from thenar import UnusableImage, images
 from thenar.cli import main
+from thenar.members import packing
 
 ROWS, COLUMNS = np.mgrid[:64, :96]
 GREY = (ROWS * 2 + COLUMNS + 30).astype(np.uint8)
@@ -265,3 +269,136 @@ def test_empty_standard_input_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
     assert main(["compare", str(tmp_path / "a.png"), "-", "--trait", "vein-crop", "--json"]) == 3
     assert "Standard input is empty" in json.loads(capsys.readouterr().out)["message"]
+
+
+SECRET = b"52.52N 13.40E, Ann's phone"
+
+
+def segment(marker, content):
+    return bytes([0xFF, marker]) + struct.pack(">H", len(content) + 2) + content
+
+
+def telling(jpeg):
+    """The file with a secret in each place that can hold one, also between its scans and after its end."""
+    thumbnail = b"JFIF\0\1\1\0\0\1\0\1\x09\1" + SECRET.ljust(27)
+    notes = b"".join(segment(marker, SECRET) for marker in (0xFE, *range(0xE0, 0xF0)))
+    notes += segment(0xE0, b"JFXX\0\x10" + saved(GREY, "JPEG", comment=SECRET))
+    notes += segment(0xE0, thumbnail) if jpeg[6:10] == b"JFIF" else b""
+    scan = jpeg.rindex(b"\xff\xda")
+    return jpeg[:scan] + notes + SECRET + jpeg[scan:-2] + notes + jpeg[-2:] + SECRET + jpeg
+
+
+def tagged(kind, pixels=NOISE, orientation=1, mode=None, **options):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = orientation, SECRET.decode()
+    return saved(pixels, kind, mode, exif=exif, icc_profile=SECRET, xmp=SECRET, **options)
+
+
+def in_pdf(jpeg, rotation=0, covered=False):
+    document = pdfium.PdfDocument.new()
+    page, image = document.new_page(600, 800), pdfium.PdfImage.new(document)
+    image.load_jpeg(io.BytesIO(jpeg), inline=True)
+    image.set_matrix(pdfium.PdfMatrix().scale(23.04, 15.36).translate(100, 100))
+    page.insert_obj(image)
+    if covered:
+        box = pdfium.raw.FPDFPageObj_CreateNewRect(102, 102, 2, 2)
+        pdfium.raw.FPDFPath_SetDrawMode(box, pdfium.raw.FPDF_FILLMODE_WINDING, False)
+        pdfium.raw.FPDFPage_InsertObject(page, box)
+    page.gen_content()
+    page.set_rotation(rotation)
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def stored(image, dpi=None):
+    """What a gallery would keep, checked to give back the sample."""
+    sample, original = images.load_with_original(image, dpi)
+    packed = packing.pack(sample, original)
+    loaded, back = images.load(image, dpi), packing.unpack(packed)
+    for other in (sample, back, images.load(packing.as_file(packed)[1], loaded.dpi)):
+        np.testing.assert_array_equal(other.pixels, loaded.pixels, strict=True)
+        assert other.dpi == loaded.dpi
+    assert SECRET not in packed
+    return packed
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_is_stored_without_loss(kind):
+    assert stored(KINDS[kind][1]())
+
+
+COMPRESSED = {
+    "baseline": lambda: telling(tagged("JPEG", dpi=(300, 300))),
+    "grey": lambda: telling(tagged("JPEG", NOISE[..., 0])),
+    "progressive": lambda: telling(tagged("JPEG", progressive=True)),
+    "restarts": lambda: telling(tagged("JPEG", restart_marker_blocks=2)),
+    "RGB": lambda: telling(tagged("JPEG", keep_rgb=True)),
+    "CMYK": lambda: telling(tagged("JPEG", mode="CMYK")),
+    "two pictures": lambda: tagged("MPO", save_all=True, append_images=[Image.fromarray(COLOUR)]),
+    "stretched and turned": lambda: tagged("JPEG", orientation=6, dpi=(300, 600)),
+    **{f"turn {n}": lambda n=n: tagged("JPEG", orientation=n) for n in range(2, 10)},
+    "in a PDF": lambda: in_pdf(saved(NOISE, "JPEG", comment=SECRET)),
+    "turned in a PDF": lambda: in_pdf(saved(NOISE, "JPEG", comment=SECRET), rotation=90),
+    "grey in a PDF": lambda: saved(NOISE[..., 0], "PDF", author=SECRET.decode()),
+    "TIFF strips": lambda: tiff(NOISE, compression="jpeg", rowsperstrip=48, description=SECRET),
+    "TIFF tiles": lambda: tiff(NOISE, compression="jpeg", tile=(32, 48), description=SECRET),
+    "libtiff's": lambda: saved(NOISE, "TIFF", compression="jpeg", description=SECRET.decode()),
+    "libtiff's YCbCr": lambda: saved(NOISE, "TIFF", "YCbCr", compression="jpeg"),
+    "libtiff's, grey and turned": lambda: saved(NOISE[..., 0], "TIFF", compression="jpeg", tiffinfo={274: 6}),
+}
+
+
+@pytest.mark.parametrize("kind", COMPRESSED)
+def test_a_jpeg_is_stored_as_it_came_but_for_its_metadata(kind):
+    file = COMPRESSED[kind]()
+    assert images.load_with_original(file)[1]
+    packed = stored(file)
+    assert len(packed) < min(len(file) + 100, images.load(file).pixels.nbytes)
+    assert b"Exif" not in packed
+
+
+def test_a_png_is_stored_without_its_metadata():
+    file = tagged("PNG", COLOUR, orientation=3, dpi=(300, 300)) + SECRET
+    assert len(stored(file)) < len(saved(COLOUR, "PNG")) + 30
+
+
+def test_a_given_resolution_stretches_nothing_in_store():
+    assert packing.unpack(stored(tagged("JPEG", dpi=(300, 600)), dpi=100)).pixels.shape == NOISE.shape
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: in_pdf(saved(NOISE, "JPEG"), covered=True),
+        lambda: saved(np.dstack([COLOUR, np.uint8(ROWS > 9)]), "PNG"),
+        lambda: saved(GREY, "PNG", transparency=40),
+    ],
+    ids=["covered in a PDF", "alpha", "a transparent shade"],
+)
+def test_what_the_sample_does_not_show_is_not_kept(make):
+    assert images.load_with_original(make())[1] is None
+
+
+def test_an_image_that_the_caller_changed_is_stored_as_it_is_now():
+    file = saved(np.tile(NOISE, (2, 2, 1)), "JPEG")
+    opened, painted, draft = (Image.open(io.BytesIO(file)) for _ in range(3))
+    painted.paste(0, (0, 0, 9, 9))
+    draft.draft("RGB", (96, 64))
+    sample = packing.unpack(stored(file))
+    sample.pixels[:9] = 0
+    assert stored(opened) == stored(file)
+    for changed in (painted, draft, sample):
+        assert not np.array_equal(packing.unpack(stored(changed)).pixels, images.load(file).pixels)
+
+
+@settings(max_examples=300)
+@given(st.booleans(), st.lists(st.tuples(st.floats(0, 0.999), st.sampled_from(b"\0\1\xff\xd0\xd9\xda\xe1"))))
+def test_a_damaged_jpeg_is_refused_or_comes_back_as_it_was_enrolled(progressive, damage):
+    file = bytearray(saved(COLOUR, "JPEG", progressive=progressive))
+    for place, value in damage[:3]:
+        file[int(place * len(file))] = value
+    with contextlib.suppress(UnusableImage):
+        sample, original = images.load_with_original(bytes(file))
+        np.testing.assert_array_equal(packing.unpack(packing.pack(sample, original)).pixels, sample.pixels)
+        return
+    assert refusal(bytes(file))

@@ -33,7 +33,7 @@ class _Carried:
 
 
 def carry(source: images.ImageLike, pool: Executor | None) -> images.ImageLike:
-    """The image in a form that `load` can open on any worker of `pool`, which may not see our files."""
+    """The image in a form that can be opened on any worker of `pool`, which may not see our files."""
     if not (isinstance(pool, workers.Remote) and isinstance(source, str | os.PathLike)):
         return source
     name = os.fspath(source)
@@ -45,12 +45,12 @@ def carry(source: images.ImageLike, pool: Executor | None) -> images.ImageLike:
         return _Carried(name, UsageError("unreadable_file", f"Cannot read {name}: {error.strerror}."))
 
 
-def load(source: images.ImageLike, dpi: float | None) -> images.Sample:
-    """`images.load` for what `carry` returns."""
+def delivered(source: images.ImageLike) -> images.ImageLike:
+    """What `carry` returned, in a form that `images.load` takes."""
     content = source.content if isinstance(source, _Carried) else source
     if isinstance(content, ThenarError):
         raise content
-    return images.load(content, dpi)
+    return content
 
 
 def extract_all(
@@ -85,7 +85,7 @@ def score_matrix(
 
 def _extract(method: Method, dpi: float | None, source: images.ImageLike) -> Template | UnusableImage:
     try:
-        return method.extract(load(source, dpi))
+        return method.extract(images.load(delivered(source), dpi))
     except UnusableImage as refusal:
         # The traceback would keep the decoded pixels alive.
         return UnusableImage(refusal.code, refusal.message)

@@ -9,24 +9,24 @@ from datetime import date
 
 from thenar.access.log import Event, csv_lines
 from thenar.gallery.listing import Subject
-from thenar.images import Sample
 from thenar.members import packing
 from thenar.members.samples import StoredSample
 
 
 def zipped(
     subject: Subject,
-    samples: Iterable[tuple[StoredSample, Sample]],
+    samples: Iterable[tuple[StoredSample, bytes]],
     events: list[Event],
     sketches: dict[int, bytes],
 ) -> bytes:
-    """Templates are left out: they are made from the samples, and hold nothing more."""
+    """`samples` are as the gallery packs them. Templates are left out: they hold nothing more."""
     content, listed = io.BytesIO(), []
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as file:
-        for stored, sample in samples:
-            name = f"samples/{stored.id}.png"
-            file.writestr(name, packing.png(sample), zipfile.ZIP_STORED)
-            listed.append(asdict(stored) | {"file": name, "dpi": sample.dpi})
+        for stored, packed in samples:
+            suffix, image = packing.as_file(packed)
+            name = f"samples/{stored.id}.{suffix}"
+            file.writestr(name, image, zipfile.ZIP_STORED)
+            listed.append(asdict(stored) | {"file": name, "dpi": packing.dpi_of(packed)})
         for number, sketch in sketches.items():
             file.writestr(f"sketches/{number}.bin", sketch)
         facts = asdict(subject) | {"samples": listed, "events": [vars(event) for event in events]}

@@ -144,10 +144,10 @@ class Gallery(Records):
     def export(self, name: str, *, actor: str | None = None) -> bytes:
         """A ZIP file of all that is held on a subject. It is not encrypted."""
         subject, held = self.subject(name), self.samples(name)
-        pixels = ((each, self.sample(name, each.id)) for each in held)
+        packed = ((each, samples.packed(self._store, subject.name, each.id)) for each in held)
         with self._store.reading() as transaction:
             sketches = replays.kept_for(transaction, [each.id for each in held])
-        content = export.zipped(subject, pixels, list(self.log(subject=name)), sketches)
+        content = export.zipped(subject, packed, list(self.log(subject=name)), sketches)
         with self._store.writing() as transaction:
             events.record(transaction, "export", actor, subjects.require(transaction, subject.name)["name"])
         return content

@@ -1,6 +1,19 @@
 """Turn whatever the user hands over into a sample: upright, square pixels and a resolution."""
 
-from thenar.images.loading import ImageLike, load, pixel_count
+from thenar.images.loading import ImageLike, load, load_with_original, pixel_count
+from thenar.images.originals import Original
 from thenar.images.sample import MAX_PIXELS, MIN_SIDE, Floats, Mask, Pixels, Sample
 
-__all__ = ["MAX_PIXELS", "MIN_SIDE", "Floats", "ImageLike", "Mask", "Pixels", "Sample", "load", "pixel_count"]
+__all__ = [
+    "MAX_PIXELS",
+    "MIN_SIDE",
+    "Floats",
+    "ImageLike",
+    "Mask",
+    "Original",
+    "Pixels",
+    "Sample",
+    "load",
+    "load_with_original",
+    "pixel_count",
+]

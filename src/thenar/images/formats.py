@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
 from thenar.errors import UnusableImage, missing_extra
-from thenar.images import pdf, tiff
+from thenar.images import pdf, stripping, tiff
 from thenar.images.sample import MAX_PIXELS
 from thenar.images.stored import Stored, visible_grey
 
@@ -63,6 +63,10 @@ def _by_pillow(kind: str, data: bytes) -> Stored:
     return from_pillow(_open(kind, data))
 
 
+def _jpeg(data: bytes) -> Stored:
+    return dataclasses.replace(_by_pillow("JPEG", data), stripped=partial(stripping.jpeg, data))
+
+
 def _png(data: bytes) -> Stored:
     """By libpng. Of 16-bit colour Pillow keeps the high byte, which is nearly black if 10 bits are used."""
     import imagecodecs
@@ -75,7 +79,8 @@ def _png(data: bytes) -> Stored:
     # Pillow's own search for the tags would decode the pixels, which they may follow.
     if "exif" not in picture.info and (last := data.rfind(b"eXIf")) > data.rfind(b"IDAT"):
         picture.info["exif"] = data[last + 4 :]
-    return _described(picture, decode, Image.Image.getexif(picture))
+    stored = _described(picture, decode, Image.Image.getexif(picture))
+    return dataclasses.replace(stored, stripped=partial(stripping.png, data))
 
 
 def _netpbm(data: bytes) -> Stored:
@@ -116,7 +121,7 @@ def _extra(module: str, kind: str) -> ModuleType:
 
 _READERS: dict[bytes, Callable[[bytes], Stored]] = {
     rb"\x89PNG\r\n": _png,
-    rb"\xff\xd8\xff": partial(_by_pillow, "JPEG"),
+    rb"\xff\xd8\xff": _jpeg,
     rb"II[*+]\0|MM\0[*+]": tiff.read,
     rb"%PDF-": pdf.read,
     rb"BM.{12}.\0\0\0": partial(_by_pillow, "BMP"),

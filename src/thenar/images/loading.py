@@ -1,6 +1,8 @@
 """From a path, bytes, a Pillow image or an array to a sample, or to a refusal that names the cause."""
 
 import contextlib
+import dataclasses
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -11,7 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.images import formats
+from thenar.images import formats, originals, stripping
+from thenar.images.originals import Original
 from thenar.images.sample import Sample, check_size, from_array, is_plain, too_large
 from thenar.images.stored import Stored
 
@@ -23,6 +26,22 @@ ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[np
 
 def load(image: ImageLike, dpi: float | None = None) -> Sample:
     """Decode a path, bytes, a Pillow image or an array. `dpi` overrides the file's own tag."""
+    opened = _opened(image, dpi)
+    with _decoding():
+        return opened if isinstance(opened, Sample) else opened.sample(dpi)
+
+
+def load_with_original(image: ImageLike, dpi: float | None = None) -> tuple[Sample, Original | None]:
+    """As `load`, with a compressed form of exactly these pixels if the image came in one.
+
+    A sample does not carry its original, because whoever holds it may change its pixels.
+    """
+    opened = _opened(image, dpi)
+    with _decoding():
+        return (opened, None) if isinstance(opened, Sample) else originals.split(opened, dpi)
+
+
+def _opened(image: ImageLike, dpi: float | None) -> Sample | Stored:
     if dpi is not None and not 0 < dpi < math.inf:
         raise UsageError("bad_dpi", f"The resolution must be a positive number of dots per inch, not {dpi}.")
     if isinstance(image, Sample):
@@ -38,7 +57,7 @@ def load(image: ImageLike, dpi: float | None = None) -> Sample:
         kind = type(image).__name__
         raise UsageError("bad_image", f"An image is a path, bytes, a Pillow image or an array, not {kind}.")
     with _decoding():
-        return _stored(image).sample(dpi)
+        return _stored(image)
 
 
 def pixel_count(data: bytes) -> int:
@@ -57,7 +76,12 @@ def _stored(image: bytes | Image.Image) -> Stored:
     if unread and image.format in ("PNG", "PPM", "TIFF"):  # Pillow would misread some of these.
         unread.seek(0)
         return _stored(unread.read())
-    return formats.from_pillow(image)
+    stored = formats.from_pillow(image)
+    # Until Pillow has decoded a JPEG nobody can have changed it, except by asking for a smaller draft.
+    if unread and image.format in ("JPEG", "MPO") and not getattr(image, "decoderconfig", None):
+        unread.seek(0)
+        return dataclasses.replace(stored, stripped=functools.partial(stripping.jpeg, unread.read()))
+    return stored
 
 
 def _contents(path: str | os.PathLike[str]) -> bytes:

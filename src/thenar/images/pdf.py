@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.errors import UnusableImage
+from thenar.images import stripping
 from thenar.images.stored import Stored
 
 _SECONDS = 20
@@ -32,7 +33,9 @@ def read(data: bytes) -> Stored:
         drawn = _run("draw", data, max(held, height * width))
         return np.frombuffer(bytearray(drawn), np.uint8).reshape(height, width, -1)
 
-    return Stored(height, width, decode, (page["dpi"],) * 2, padding=max(0, held - height * width))
+    embedded = (lambda: stripping.jpeg(_run("extract", data))) if page["one_jpeg"] else None
+    padding = max(0, held - height * width)
+    return Stored(height, width, decode, (page["dpi"],) * 2, padding=padding, embedded=embedded)
 
 
 def _run(task: str, data: bytes, pixels: int = 0) -> bytes:

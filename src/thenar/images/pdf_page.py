@@ -1,4 +1,4 @@
-"""The program that `pdf` runs: it measures or draws the scan in the PDF on standard input.
+"""The program that `pdf` runs: it measures, draws or extracts the scan in the PDF on standard input.
 
 It imports nothing of Thenar's, so that it starts quickly and in little memory.
 """
@@ -57,7 +57,12 @@ class Scan:
             "width": self.width,
             "dpi": self.scale * _POINTS_PER_INCH,
             "held": held,
+            "one_jpeg": [image.get_filters() for image in self._images] == [["DCTDecode"]],
         }
+
+    def extract(self) -> bytes:
+        """The first image as the file holds it."""
+        return bytes(self._images[0].get_data())
 
     def draw(self) -> memoryview:
         grey = all(image.get_metadata().colorspace in _GREY_SPACES for image in self._images)
@@ -91,7 +96,8 @@ def main(task: str, memory: str) -> None:
     except NoScan as refusal:
         print(json.dumps({"refusal": str(refusal)}))
     else:
-        sys.stdout.buffer.write(scan.draw() if task == "draw" else json.dumps(scan.measure()).encode())
+        answer = getattr(scan, task)()
+        sys.stdout.buffer.write(json.dumps(answer).encode() if task == "measure" else answer)
 
 
 if __name__ == "__main__":

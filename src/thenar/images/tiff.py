@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from thenar.errors import UnusableImage
+from thenar.images import stripping
 from thenar.images.stored import Stored, visible_grey
 
 if TYPE_CHECKING:
@@ -52,9 +53,39 @@ def read(data: bytes) -> Stored:
     across, down = page.resolution
     dpi = (across * unit, (down if "YResolution" in page.tags else across) * unit)
     orientation = page.tags.valueof("Orientation")
-    return Stored(
-        height, width, partial(_decode, page, data), dpi, orientation, max(0, tiled - height * width)
-    )
+    padding = max(0, tiled - height * width)
+    embedded = partial(_stripped, page, data) if page.compression == tifffile.COMPRESSION.JPEG else None
+    return Stored(height, width, partial(_decode, page, data), dpi, orientation, padding, embedded=embedded)
+
+
+def _stripped(page: "TiffPage", data: bytes) -> bytes | None:
+    """A new TIFF of this page's JPEG strips or tiles, with only the tags that it takes to decode them."""
+    import tifffile
+
+    places = zip(page.dataoffsets, page.databytecounts, strict=True)
+    pieces = [stripping.jpeg(data[start : start + length]) for start, length in places]
+    if None in pieces or page.shape[2:] not in ((), (3,)) or page.bitspersample != 8:
+        return None
+    file = io.BytesIO()
+    try:
+        tifffile.imwrite(
+            file,
+            filter(None, pieces),
+            shape=page.shape,
+            dtype=np.uint8,
+            photometric=page.photometric,
+            compression="jpeg",
+            compressionargs={"outcolorspace": page.photometric},
+            subsampling=page.subsampling or (1, 1) if page.shape[2:] else None,
+            jpegtables=page.jpegtables and stripping.jpeg(page.jpegtables),
+            tile=(page.tilelength, page.tilewidth) if page.is_tiled else None,
+            rowsperstrip=page.rowsperstrip,
+            metadata=None,
+            software=False,
+        )
+    except (ValueError, StopIteration):  # A layout that tifffile reads, but does not write.
+        return None
+    return file.getvalue()
 
 
 def _colours(page: "TiffPage") -> str:

@@ -46,9 +46,12 @@ def listed(transaction: Transaction, name: str) -> list[StoredSample]:
 
 
 def load(store: Store, name: str, number: int) -> Sample:
+    return packing.unpack(packed(store, name, number))
+
+
+def packed(store: Store, name: str, number: int) -> bytes:
     with store.reading() as transaction:
-        _, packed = _opened(transaction, samples, _require(transaction, name, number)["id"], name)
-    return packing.unpack(packed)
+        return _opened(transaction, samples, _require(transaction, name, number)["id"], name)[1]
 
 
 def erase(transaction: Transaction, name: str, number: int, actor: str | None) -> None:

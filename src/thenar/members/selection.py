@@ -1,6 +1,7 @@
 """Which of the images handed in for a subject are worth keeping. Needs no database."""
 
 import copy
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.members import packing
 from thenar.methods.base import Method
 from thenar.methods.templates import SEVERAL_HANDS, Template
+from thenar.runtime import workers
 from thenar.scoring import decision
 
 MIN_QUALITY = 25
@@ -56,11 +58,12 @@ def prepare(
         try:
             if place > MAX_IMAGES:
                 raise UsageError("too_many_images", f"An enrolment takes at most {MAX_IMAGES} images.")
-            sample = batch.load(source, dpi)
+            sample, original = images.load_with_original(batch.delivered(source), dpi)
             digest = packing.digest(sample, name)
             if digest in known:
                 submission.repeats += 1
             elif all(digest != image.digest for image in submission.usable):
+                packed = workers.start(functools.partial(packing.pack, sample), original)
                 judged = judge.extract(sample)
                 if SEVERAL_HANDS in judged.notes:
                     raise UnusableImage(
@@ -71,7 +74,7 @@ def prepare(
                     submission.poor.append((label, _poor(judged.quality)))
                     continue
                 template = judged if method.name == judge.name else method.extract(sample)
-                submission.usable.append(Usable(label, digest, packing.pack(sample), template, judged))
+                submission.usable.append(Usable(label, digest, packed.result(), template, judged))
         except ThenarError as error:
             # A copy, because the traceback would keep the decoded pixels alive.
             submission.unusable.append((label, copy.copy(error)))

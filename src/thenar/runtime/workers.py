@@ -66,7 +66,7 @@ def in_order(
     ahead = 0
     try:
         for item in items:
-            running.append(pool.submit(work, item) if pool else _here(work, item))
+            running.append(pool.submit(work, item) if pool else start(work, item))
             if len(running) > ahead:
                 ahead = _AHEAD * width(pool)  # Asked again and again, because workers come and go.
             while len(running) > ahead:
@@ -83,10 +83,10 @@ class _Local(Generic[Held]):
         self._held = held
 
     def submit(self, work: Callable[[Held], Result]) -> Future[Result]:
-        return _here(work, self._held)
+        return start(work, self._held)
 
 
-def _here(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+def start(work: Callable[[Item], Result], item: Item) -> Future[Result]:
     """On this process's pool; or at once if the caller is a task on it, which must not wait."""
     if not getattr(_this_thread, "pooled", False):
         return threads().submit(work, item)

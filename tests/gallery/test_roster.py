@@ -1,3 +1,4 @@
+import itertools
 from datetime import date
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from thenar.errors import UsageError
 from thenar.inputs import days
-from thenar.upkeep import roster
+from thenar.upkeep import importing, roster
 
 PLAIN = 'subject,groups,valid from,valid until,card\nÅsa,"gym, pool",2030-01-02,2030-12-31,00417\nBo,,,,\n'
 FORMS = [
@@ -89,3 +90,35 @@ def test_an_import_adds_and_updates_all_or_nothing(club, hand, refused):
     club.doors.add("pool", groups=["pool"])
     assert club.identify(hand(7, 1), door="pool").subject == "new"
     assert club.subject("new").enrolled_by == "desk"
+
+
+def test_a_long_import_lets_others_in_between_its_steps_and_can_be_resumed(club, hand, monkeypatch, caplog):
+    monkeypatch.setattr(importing, "SUBJECTS_PER_STEP", 2)
+    roster = b"subject,groups\nAnn,gym\nBo,gym\nmember-0,gym\nCy,gym\nDi,gym"
+    step, steps = club._store.step, itertools.count()
+
+    def interrupted():
+        if (number := next(steps)) == 1:
+            club.update("member-0", suspended=True)
+            club.enroll("Cy", hand(7))
+        elif number == 2:
+            raise KeyboardInterrupt
+        return step()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(club._store, "step", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            club.import_roster(roster)
+    assert "after 4 of 5" in caplog.text
+    assert club.import_roster(roster).added == ["Di"]
+    assert all(list(club.subject(name).groups) == ["gym"] for name in ("Ann", "Bo", "member-0", "Cy", "Di"))
+    assert club.subject("member-0").suspended
+    assert club.verify("Cy", hand(7, 1))
+
+
+def test_a_mistake_in_the_last_step_stops_the_first(club, monkeypatch, refused):
+    monkeypatch.setattr(importing, "SUBJECTS_PER_STEP", 1)
+    club.update("member-0", valid_until=date(2040, 1, 1))
+    with refused("bad_date"):
+        club.import_roster(b"subject,valid from\nAnn,2041-01-01\nmember-0,2041-01-01")
+    assert club.count() == 3

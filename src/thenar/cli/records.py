@@ -151,7 +151,7 @@ def import_roster(
     location: GalleryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add and update subjects from a spreadsheet, all or nothing. Nobody is removed."""
+    """Add and update subjects from a spreadsheet. One bad row changes nothing, and nobody is removed."""
     from thenar.upkeep import roster
 
     read = roster.read(file, dates)  # First, so that a faulty file leaves no new gallery behind.

@@ -130,7 +130,7 @@ class Records:
         only_new: bool = False,
         actor: str | None = None,
     ) -> Imported:
-        """Add and update subjects from a CSV file, all or nothing. New ones wait for their first image.
+        """Add and update subjects from a CSV file. One bad row changes nothing. New ones wait for their first image.
 
         `dates` is `day-first` or `month-first`, for a file in which no day shows that.
         """

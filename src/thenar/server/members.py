@@ -48,7 +48,7 @@ async def rename(call: ThisCall, name: str, new: NewName) -> None:
 
 @router.post("/roster", openapi_extra=forms.described(RosterForm))
 async def import_roster(call: ThisCall, request: Request) -> Imported:
-    """Add and update subjects from a CSV file, all or nothing."""
+    """Add and update subjects from a CSV file. One bad row changes nothing."""
     form, gallery = await forms.read(request, RosterForm), call.service.gallery
     return await call.service.change(
         lambda: gallery.import_roster(

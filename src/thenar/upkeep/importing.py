@@ -1,8 +1,13 @@
-"""Bring the gallery into line with a roster, all or nothing. Nobody is ever removed."""
+"""Bring the gallery into line with a roster. Nobody is ever removed.
+
+The whole roster is checked before anything is written. A roster says how things should be, so one that was
+interrupted between two steps is finished by importing it again.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,11 +15,14 @@ from thenar.errors import UsageError
 from thenar.members import details, subjects
 from thenar.members.details import Details
 from thenar.storage import events, names, schema
-from thenar.storage.store import Store
+from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Row, Transaction
 from thenar.upkeep.roster import Roster
 
+SUBJECTS_PER_STEP = 10_000
+"""So many are changed all or nothing. Ten times as many would hold the doors past their deadline."""
 _TABLE = schema.subjects
+_NAMES_PER_QUERY = 500
 
 
 @dataclass(frozen=True)
@@ -38,70 +46,103 @@ class Imported:
     ignored_columns: list[str] = field(default_factory=list)
 
 
+class _Plan(NamedTuple):
+    """What the roster does to one subject, and the state of the gallery for which that holds."""
+
+    name: str
+    before: Row | None
+    erased: float | None
+    key: str
+    after: Row
+    changes: list[Change]
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before is None or bool(self.changes)
+
+
 def apply(store: Store, roster: Roster, *, dry_run: bool, only_new: bool, actor: str | None) -> Imported:
-    """The work is done beside the doors, and again in the writer's turn only if a subject has changed since."""
+    """The work is done beside the doors. Only a subject who has changed since is planned again in the writer's turn."""
+
+    def planned(transaction: Transaction, name: str, row: Row | None, erased: float | None) -> _Plan:
+        wanted = {} if row and only_new else details.stored(roster.subjects[name])
+        return _plan(transaction, name, row, erased, wanted)
+
     with store.reading() as transaction:
-        plan = _Plan(transaction, roster, only_new)
-    if not dry_run and (plan.report.added or plan.report.updated):
-        with store.writing() as transaction:
-            if (
-                not events.only_decisions_since(transaction, plan.last_event)
-                or plan.key is not transaction.keys[0]
-            ):
-                plan = _Plan(transaction, roster, only_new)
-            plan.write(transaction, actor)
-    return plan.report
-
-
-class _Plan:
-    def __init__(self, transaction: Transaction, roster: Roster, only_new: bool) -> None:
-        self.report = Imported(ignored_columns=roster.ignored_columns)
-        self.last_event, self.key = events.last(transaction), transaction.keys[0]
-        self._new: list[Row] = []
-        self._changed: list[Row] = []
-        self._lines: list[dict[str, object]] = []
-        held = {row["name"]: row for row in transaction.scan(_TABLE)}
-        erased = {row["digest"]: row["time"] for row in transaction.scan(schema.erasures)}
+        held, erasures = {row["name"]: row for row in transaction.scan(_TABLE)}, _erasures(transaction)
         _refuse_misspellings(held, roster)
-        for name, changes in roster.subjects.items():
-            if name not in held:
-                self._add(transaction, name, details.stored(changes), erased.get(names.digest(name)))
-            else:
-                self._update(transaction, held[name], {} if only_new else details.stored(changes))
+        plans = {
+            name: planned(transaction, name, held.get(name), erasures.get(names.digest(name)))
+            for name in roster.subjects
+        }
+    waiting, done = [] if dry_run else [name for name, plan in plans.items() if plan.is_needed], 0
+    try:
+        while some := waiting[done : done + SUBJECTS_PER_STEP]:
+            with store.step() as transaction:
+                held, erasures = _rows(transaction, some), _erasures(transaction)
+                for name in some:
+                    now = held.get(name), erasures.get(names.digest(name))
+                    if (*now, transaction.keys[0].id) != (plans[name].before, plans[name].erased, plans[name].key):
+                        plans[name] = planned(transaction, name, *now)
+                _write(transaction, [plans[name] for name in some if plans[name].is_needed], actor)
+            done += len(some)
+    finally:
+        if 0 < done < len(waiting):
+            logger.warning("The import stopped after %d of %d subjects. Run it again.", done, len(waiting))
+        if done:
+            store.database.settle()
+    return _report(plans.values(), roster)
 
-    def write(self, transaction: Transaction, actor: str | None) -> None:
-        run = transaction.connection.execute
-        if self._new:
-            run(_TABLE.insert(), self._new)
-            run(schema.locks.delete().filter_by(subject=sa.bindparam("name")), self._new)
-        if self._changed:
-            run(_TABLE.update().filter_by(name=sa.bindparam("who")), self._changed)
-        events.record_all(transaction, actor, self._lines)
 
-    def _add(self, transaction: Transaction, name: str, wanted: dict[str, Any], erased: float | None) -> None:
-        row = subjects.new_row(name, None, erased)
-        self._new.append(self._sealed(transaction, row, Details(handless=True), wanted)[0])
-        self._lines.append({"action": "add", "subject": name, "outcome": "done", "detail": None})
-        self.report.added.append(name)
+def _rows(transaction: Transaction, wanted: list[str]) -> dict[str, Row]:
+    query = _TABLE.select().where(_TABLE.c.name.in_(sa.bindparam("some", expanding=True)))
+    batches = (wanted[start : start + _NAMES_PER_QUERY] for start in range(0, len(wanted), _NAMES_PER_QUERY))
+    return {row["name"]: row for some in batches for row in transaction.rows(query, some=some)}
 
-    def _update(self, transaction: Transaction, row: Row, wanted: dict[str, Any]) -> None:
-        sealed, changes = self._sealed(transaction, row, subjects.details(transaction, row), wanted)
-        if changes:
-            self._changed.append(
-                {"who": row["name"], "valid_until": sealed["valid_until"], "sealed": sealed["sealed"]}
-            )
-            self._lines += subjects.logged(row["name"], changes)
-        (self.report.updated if changes else self.report.unchanged).append(row["name"])
 
-    def _sealed(
-        self, transaction: Transaction, row: Row, before: Details, wanted: dict[str, Any]
-    ) -> tuple[Row, dict[str, Any]]:
-        """The row as it will be, and the values that differ."""
-        old = vars(before) | {"valid_until": row["valid_until"]}
-        changes = {name: value for name, value in wanted.items() if value != old[name]}
-        self.report.changes.extend(Change(row["name"], name, old[name], new) for name, new in changes.items())
-        day, after = subjects.changed(row, before, changes)
-        return transaction.seal(_TABLE, {**row, "valid_until": day}, after.to_bytes()), changes
+def _erasures(transaction: Transaction) -> dict[str, float]:
+    digest, time = schema.erasures.c["digest", "time"]
+    return dict(transaction.connection.execute(sa.select(digest, sa.func.max(time)).group_by(digest)).all())
+
+
+def _plan(
+    transaction: Transaction, name: str, held: Row | None, erased: float | None, wanted: dict[str, Any]
+) -> _Plan:
+    row = held or subjects.new_row(name, None, erased)
+    before = subjects.details(transaction, held) if held else Details(handless=True)
+    old = vars(before) | {"valid_until": row["valid_until"]}
+    differing = {field: value for field, value in wanted.items() if value != old[field]}
+    if differing or not held:
+        day, after = subjects.changed(row, before, differing)
+        row = transaction.seal(_TABLE, {**row, "valid_until": day}, after.to_bytes())
+    changes = [Change(name, field, old[field], new) for field, new in differing.items()]
+    return _Plan(name, held, erased, transaction.keys[0].id, row, changes)
+
+
+def _write(transaction: Transaction, plans: list[_Plan], actor: str | None) -> None:
+    run = transaction.connection.execute
+    if new := [plan.after for plan in plans if plan.before is None]:
+        run(_TABLE.insert(), new)
+        run(schema.locks.delete().filter_by(subject=sa.bindparam("name")), new)
+    if changed := [plan.after for plan in plans if plan.before is not None]:
+        values = [{"who": row["name"], "valid_until": row["valid_until"], "sealed": row["sealed"]} for row in changed]
+        run(_TABLE.update().filter_by(name=sa.bindparam("who")), values)
+    events.record_all(transaction, actor, (line for plan in plans for line in _logged(plan)))
+
+
+def _logged(plan: _Plan) -> Iterable[dict[str, object]]:
+    if plan.before is None:
+        return [{"action": "add", "subject": plan.name, "outcome": "done", "detail": None}]
+    return subjects.logged(plan.name, {change.field: change.new for change in plan.changes})
+
+
+def _report(plans: Iterable[_Plan], roster: Roster) -> Imported:
+    report = Imported(ignored_columns=roster.ignored_columns)
+    for plan in plans:
+        kind = report.added if plan.before is None else report.updated if plan.changes else report.unchanged
+        kind.append(plan.name)
+        report.changes.extend(plan.changes)
+    return report
 
 
 def _refuse_misspellings(held: dict[str, Row], roster: Roster) -> None:

@@ -120,3 +120,31 @@ def test_each_gives_the_same_result_as_the_first_kernel_of_a_process(calls):
         for got, wanted in zip(numbers(pickle.loads(answer)), numbers(expected), strict=True):
             # Inlined into a caller, a kernel may have had its sums reordered.
             np.testing.assert_allclose(got, wanted, rtol=1e-5, err_msg=name_of(kernel))
+
+
+AFTER_WARMING = """
+import sys
+from numba.extending import is_jitted
+from thenar import Gallery, synthetic
+from thenar.comparing.registry import TRAITS
+from thenar.search import index
+
+def compiled():
+    values = [value for name, module in sys.modules.items() if "thenar." in name for value in vars(module).values()]
+    return {(value.__name__, str(each)) for value in values if is_jitted(value) for each in value.signatures}
+
+with Gallery("club.db") as gallery:
+    gallery.warm()
+    warmed = compiled()
+    for trait in TRAITS:
+        first, second = (synthetic.capture(trait, 1, shot).png() for shot in range(2))
+        gallery.enroll("member", first, trait=trait, further_hand=True)
+        for index.SMALL in (1000, 0):
+            assert gallery.identify(second, trait=trait)
+        assert gallery.verify("member", second, trait=trait, terminal="door")
+    assert warmed and compiled() == warmed, compiled() - warmed
+"""
+
+
+def test_a_warm_gallery_needs_no_further_kernel_for_any_trait_or_size(tmp_path):
+    subprocess.run([sys.executable, "-c", AFTER_WARMING], cwd=tmp_path, check=True)

@@ -138,8 +138,12 @@ def _decider(
     if server:
         with _door_extra():
             from thenar.door.remote import Remote
+        from thenar.members import rehearsal
+
         remote = Remote(server, os.environ.get("THENAR_API_KEY", ""), trait, far)
-        return stack.enter_context(contextlib.closing(remote))
+        stack.enter_context(contextlib.closing(remote))
+        rehearsal.matching()  # The loop tells one hand from the next.
+        return remote
     from thenar.door.local import Local
 
     gallery = stack.enter_context(open_gallery(location))

@@ -100,7 +100,7 @@ def serve(
         service = Service(opened, far, capacity, door, deadline)
         server = create_server(service, tls_cert, tls_key)
         note("Warming up.")
-        service.warm()
+        opened.warm()
         with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
             # Only now, so that a start that fails does not use up the one showing of the key.
             if secret := opened.keys.create_first():

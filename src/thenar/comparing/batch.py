@@ -45,6 +45,11 @@ def carry(source: images.ImageLike, pool: Executor | None) -> images.ImageLike:
         return _Carried(name, UsageError("unreadable_file", f"Cannot read {name}: {error.strerror}."))
 
 
+def load(source: images.ImageLike, dpi: float | None) -> images.Sample:
+    """`images.load` for what `carry` returns."""
+    return images.load(delivered(source), dpi)
+
+
 def delivered(source: images.ImageLike) -> images.ImageLike:
     """What `carry` returned, in a form that `images.load` takes."""
     content = source.content if isinstance(source, _Carried) else source
@@ -85,7 +90,7 @@ def score_matrix(
 
 def _extract(method: Method, dpi: float | None, source: images.ImageLike) -> Template | UnusableImage:
     try:
-        return method.extract(images.load(delivered(source), dpi))
+        return method.extract(load(source, dpi))
     except UnusableImage as refusal:
         # The traceback would keep the decoded pixels alive.
         return UnusableImage(refusal.code, refusal.message)

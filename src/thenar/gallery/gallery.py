@@ -24,7 +24,17 @@ from thenar.gallery import export
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike, Sample
 from thenar.inputs import datasets
-from thenar.members import cache, calibrating, cohort, details, duplicates, samples, subjects, traits
+from thenar.members import (
+    cache,
+    calibrating,
+    cohort,
+    details,
+    duplicates,
+    rehearsal,
+    samples,
+    subjects,
+    traits,
+)
 from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
 from thenar.members.enrolment import Enroller, Enrolment, Options
 from thenar.members.live_index import Indexes
@@ -302,8 +312,11 @@ class Gallery(Records):
 
     def warm(self) -> None:
         """Load the indexes and compile the matchers, so that the first request is as fast as any."""
+        rehearsal.searching()
         self._rebuild()
         for trait in self.traits():
+            if (method := self.method(trait)).name != registry.DEFAULT:
+                rehearsal.of_method(method)
             with self._store.reading() as transaction:
                 index = self._indexes.current(transaction, self._methods.get(transaction, trait))
                 index.rehearse(transaction)

@@ -33,7 +33,7 @@ def split(stored: Stored, dpi: float | None) -> tuple[Sample, Original | None]:
     """The sample, and an original that gives exactly its pixels, if there is one."""
     if stored.stripped and (file := stored.stripped()):
         # The sample is made from the very bytes that will be kept.
-        sample = dataclasses.replace(stored, decode=lambda: _opened(file).decode()).sample(dpi)
+        sample = dataclasses.replace(stored, decode=_opened(file).decode).sample(dpi)
         return sample, Original(file, stored.turn, stored.stretched(dpi))
     sample = stored.sample(dpi)
     return sample, _matching(sample, file) if stored.embedded and (file := stored.embedded()) else None

@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
-from thenar import images, synthetic
 from thenar.access.deadlines import DECISION_SECONDS
-from thenar.comparing import registry
 from thenar.gallery import Gallery
 from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold
@@ -56,15 +54,6 @@ class Service:
         self._changing = ThreadPoolExecutor(_DATABASE_THREADS, "thenar-change")
         self._health: asyncio.Task[None] | None = None
         self._next_health = 0.0
-
-    def warm(self) -> None:
-        """Load the indexes and compile the kernels. An empty gallery may come to hold any trait."""
-        self.gallery.warm()
-        if not self.gallery.count():
-            for trait in self.gallery.traits() or registry.TRAITS:
-                method = self.gallery.method(trait)
-                template = method.extract(images.load(synthetic.capture(trait, 0).pixels))
-                method.compare([template], [template])
 
     async def match(self, files: Sequence[bytes], work: Callable[[], Result]) -> Result:
         """Run work that decodes these images."""

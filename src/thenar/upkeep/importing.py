@@ -82,7 +82,11 @@ def apply(store: Store, roster: Roster, *, dry_run: bool, only_new: bool, actor:
                 held, erasures = _rows(transaction, some), _erasures(transaction)
                 for name in some:
                     now = held.get(name), erasures.get(names.digest(name))
-                    if (*now, transaction.keys[0].id) != (plans[name].before, plans[name].erased, plans[name].key):
+                    if (*now, transaction.keys[0].id) != (
+                        plans[name].before,
+                        plans[name].erased,
+                        plans[name].key,
+                    ):
                         plans[name] = planned(transaction, name, *now)
                 _write(transaction, [plans[name] for name in some if plans[name].is_needed], actor)
             done += len(some)
@@ -110,7 +114,7 @@ def _plan(
 ) -> _Plan:
     row = held or subjects.new_row(name, None, erased)
     before = subjects.details(transaction, held) if held else Details(handless=True)
-    old = vars(before) | {"valid_until": row["valid_until"]}
+    old: dict[str, Any] = vars(before) | {"valid_until": row["valid_until"]}
     differing = {field: value for field, value in wanted.items() if value != old[field]}
     if differing or not held:
         day, after = subjects.changed(row, before, differing)
@@ -125,7 +129,10 @@ def _write(transaction: Transaction, plans: list[_Plan], actor: str | None) -> N
         run(_TABLE.insert(), new)
         run(schema.locks.delete().filter_by(subject=sa.bindparam("name")), new)
     if changed := [plan.after for plan in plans if plan.before is not None]:
-        values = [{"who": row["name"], "valid_until": row["valid_until"], "sealed": row["sealed"]} for row in changed]
+        values = [
+            {"who": row["name"], "valid_until": row["valid_until"], "sealed": row["sealed"]}
+            for row in changed
+        ]
         run(_TABLE.update().filter_by(name=sa.bindparam("who")), values)
     events.record_all(transaction, actor, (line for plan in plans for line in _logged(plan)))
 

@@ -172,6 +172,9 @@ class Reader:
                 assert words[0] in ("make", "pip", "sudo", "export") or words[0].startswith("THENAR_DATA=")
 
     def python(self, code):
+        if module := re.match(r"# (\w+\.py)\n", code):
+            Path(module[1]).write_text(code)
+            return
         self.provide(code)
         names = {"__name__": "example"}
         if "hmac." in code:
@@ -221,6 +224,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("THENAR_PASSPHRASE", "a long enough passphrase")
     monkeypatch.delenv("THENAR_WEBHOOK", raising=False)
+    monkeypatch.setattr(sys, "path", sys.path.copy())  # Naming a module may add its folder.
     with contextlib.ExitStack() as running:
         reader = Reader(capsys, running)
         for language, code in FENCE.findall(page.read_text()):

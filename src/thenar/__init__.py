@@ -7,12 +7,15 @@ from thenar.runtime import lazy
 
 if TYPE_CHECKING:
     from thenar.comparing.comparison import compare
+    from thenar.comparing.registry import trust_method
     from thenar.evaluation import (
         evaluate,
         evaluate_matrix,
+        regions,
         score_matrix,
         templates,
         write_figures,
+        write_regions,
         write_report,
     )
     from thenar.gallery import Gallery
@@ -31,9 +34,12 @@ __all__ = [
     "compare",
     "evaluate",
     "evaluate_matrix",
+    "regions",
     "score_matrix",
     "templates",
+    "trust_method",
     "write_figures",
+    "write_regions",
     "write_report",
 ]
 
@@ -43,6 +49,8 @@ _HOMES = {
     "Sample": "images",
     "Template": "methods.templates",
     "compare": "comparing.comparison",
+    "trust_method": "comparing.registry",
+    **dict.fromkeys(("regions", "write_regions"), "evaluation"),
     **dict.fromkeys(
         ("evaluate", "evaluate_matrix", "score_matrix", "templates", "write_figures", "write_report"),
         "evaluation",

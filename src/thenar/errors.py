@@ -4,6 +4,7 @@ ThenarError
 ├── UsageError           the call or its input is wrong
 │   ├── NotFound             no such subject, sample, door or key
 │   ├── NameTaken            another subject or door has that name
+│   ├── MethodFault          a researcher's own method cannot be loaded, or fails
 │   └── IdempotencyConflict  the idempotency key was used for another request
 ├── UnusableImage        the image is neither a match nor a mismatch
 ├── GalleryError         the store cannot do what was asked
@@ -42,6 +43,10 @@ class NotFound(UsageError):
 class NameTaken(UsageError):
     def __init__(self, message: str) -> None:
         super().__init__("name_taken", message)
+
+
+class MethodFault(UsageError):
+    """Code that is not Thenar's may not or cannot be loaded, has raised, or gave no usable answer."""
 
 
 class IdempotencyConflict(UsageError):

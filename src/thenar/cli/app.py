@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from thenar.comparing.registry import METHODS, TRAITS, get_method
+from thenar.comparing.registry import METHODS, TRAITS, get_method, trust_method
 from thenar.errors import UnusableImage, UsageError
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ DoorTraitOption = Annotated[
     str | None,
     typer.Option("--trait", help=_TRAIT_HELP, show_default="the one that the gallery has held longest"),
 ]
-_METHOD_HELP = f"One of {', '.join(METHODS)}."
+_METHOD_HELP = f"One of {', '.join(METHODS)}, or your own as `module:Class`."
 MethodOption = Annotated[str, typer.Option("--method", help=_METHOD_HELP)]
 ModelsMethodOption = Annotated[
     str | None, typer.Option("--method", help=_METHOD_HELP, show_default="the model's, or default")
@@ -82,7 +82,10 @@ PatternOption = Annotated[
     str | None, typer.Option("--pattern", help="Take labels from file names, such as `{subject}_{shot}`.")
 ]
 GalleryMethodOption = Annotated[
-    str | None, typer.Option("--method", help="Refuse unless the gallery decides with this method.")
+    str | None,
+    typer.Option(
+        "--method", help="Refuse unless the gallery decides with this method. Your own may then run."
+    ),
 ]
 GalleryOption = Annotated[
     str | None,
@@ -149,6 +152,8 @@ def open_records(location: str | None, *, create: bool = False) -> "Records":
 def expect_method(gallery: "Gallery", trait: str | None, name: str | None) -> None:
     from thenar.methods.base import uncalibrated
 
+    if name is not None:
+        trust_method(name)
     if name is not None and (used := gallery.method(trait)).name != name:
         wanted = get_method(used.trait, name)
         if wanted.calibration is None:

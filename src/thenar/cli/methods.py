@@ -101,7 +101,7 @@ def switch_method(
     with executor(scheduler) as pool, open_gallery(location, pool=pool) as gallery:
         if fitted:
             trait = trait or fitted.trait
-            gallery.use_method(name or fitted.method, trait=trait, model=fitted)
+            gallery.use_method(name or get_method(trait, model=fitted).name, trait=trait, model=fitted)
         elif name:
             gallery.use_method(name, trait=trait)
         used = gallery.method(trait)

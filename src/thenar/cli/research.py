@@ -1,4 +1,4 @@
-"""`thenar score` and `thenar evaluate`."""
+"""`thenar score`, `thenar evaluate` and `thenar regions`."""
 
 import contextlib
 import functools
@@ -13,9 +13,11 @@ from thenar.cli.app import (
     JsonOption,
     MethodOption,
     ModelOption,
+    PatternOption,
     SchedulerOption,
     TraitOption,
     app,
+    counted,
     example,
     note,
     progress,
@@ -63,8 +65,7 @@ def score(
         extracting = progress(batch.extract_all(matcher, images, dpi, pool), len(images), "Extracting")
         extracted = dict(zip(images, extracting, strict=True))
         refused = {path: item for path, item in extracted.items() if isinstance(item, UnusableImage)}
-        for path in list(refused)[:_REFUSALS_LISTED]:
-            note(f"No scores for {path}: {refused[path].message}")
+        unusable = _noted(refused, "No scores")
         known, asked = ([extracted[path] for path in found[folder]] for folder in (references, probes))
         if fitting.lacks_model(matcher):
             note(
@@ -76,7 +77,6 @@ def score(
         files.write_csv(file, names[references], names[probes], progress(rows, len(known), "Comparing"))
     pairs = len(known) * len(asked)
     if as_json:
-        unusable = [{"path": path, "error": e.code, "message": e.message} for path, e in refused.items()]
         report({"out": out, "pairs": pairs, "refused": unusable}, "", as_json)
     else:
         note(f"Wrote {pairs:,} pairs to {out}. Unusable images: {len(refused):,} of {len(images):,}.")
@@ -101,7 +101,10 @@ def evaluate(
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(help="A method, or a fusion such as `sum:shape+eigen`. Repeat it to compare several."),
+        typer.Option(
+            help="A method, your own as `module:Class`, or a fusion such as `sum:shape+eigen`. "
+            "Repeat it to compare several."
+        ),
     ] = None,
     protocol: Annotated[
         list[str] | None,
@@ -184,6 +187,54 @@ def evaluate(
     if figures:
         evaluation.write_figures(found, figures)
     report(found.to_dict(), str(found), as_json)
+
+
+@app.command(epilog=example("thenar regions hands/ --trait hand --out palms/"))
+def regions(
+    dataset: Annotated[Path, typer.Argument(help="One folder per subject, or a folder with an index.csv.")],
+    trait: TraitOption,
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    region: Annotated[
+        str | None,
+        typer.Option(
+            help="Of a hand also a finger such as `index`, or `index-tip`. Of a foot also `ball`.",
+            show_default="palm, veins or sole",
+        ),
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(help="Pixels along the longer side.", show_default="128 for palm and veins")
+    ] = None,
+    colour: Annotated[bool, typer.Option("--colour", help="Write RGB, not grey.")] = False,
+    pattern: PatternOption = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Cut an upright region out of every image, with its mask and landmarks, as a new data set."""
+    from thenar.evaluation import write_regions
+
+    with executor(scheduler) as pool:
+        written = write_regions(
+            dataset,
+            out,
+            trait=trait,
+            region=region,
+            size=size,
+            colour=colour,
+            pattern=pattern,
+            pool=pool,
+            progress=progress,
+        )
+    unusable = _noted(written.refused, "No region")
+    text = f"Wrote {counted(len(written.crops), 'region')} to {out}. Unusable images: {len(unusable):,}"
+    text += f", listed in {out / 'refused.csv'}. Rates on the crops leave them out." if unusable else "."
+    report({"out": out, "regions": len(written.crops), "refused": unusable}, text, as_json)
+
+
+def _noted(refused: dict[Path, UnusableImage], lack: str) -> list[dict[str, object]]:
+    """Tells of the first few, and returns all for `--json`."""
+    for path in list(refused)[:_REFUSALS_LISTED]:
+        note(f"{lack} for {path}: {refused[path].message}")
+    return [{"path": path, "error": error.code, "message": error.message} for path, error in refused.items()]
 
 
 def _evaluator(

@@ -33,7 +33,7 @@ def compare(
     b: images.ImageLike,
     *,
     trait: str,
-    method: str | None = None,
+    method: "registry.MethodLike | None" = None,
     model: Model | None = None,
     far: float = decision.DEFAULT_FAR,
     dpi: float | None = None,

@@ -1,5 +1,6 @@
 """Measure methods on labelled images: protocols, metrics, reports and score files."""
 
+from thenar.evaluation.cropping import regions, write_regions
 from thenar.evaluation.files import read_bob, read_pyeer
 from thenar.evaluation.matching import score_matrix, templates
 from thenar.evaluation.paper import write_figures
@@ -15,8 +16,10 @@ __all__ = [
     "evaluate_traits",
     "read_bob",
     "read_pyeer",
+    "regions",
     "score_matrix",
     "templates",
     "write_figures",
+    "write_regions",
     "write_report",
 ]

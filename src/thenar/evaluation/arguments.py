@@ -15,6 +15,7 @@ from thenar.inputs import datasets
 
 _KINDS: dict[str, tuple[Any, str]] = {
     "trait": (str, "a name"),
+    "dataset": (str | os.PathLike, "a path"),
     "methods": (Sequence, "a list, even if there is only one"),
     "pattern": (str | None, "text"),
     "dpi": (numbers.Real | None, "a number"),

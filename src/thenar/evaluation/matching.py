@@ -1,33 +1,20 @@
 """Templates and scores for many images, by one of our methods or by a researcher's own."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from thenar.comparing import batch, registry
+from thenar.comparing.registry import MethodLike
 from thenar.errors import UnusableImage, UsageError
-from thenar.images import ImageLike, Sample
+from thenar.images import ImageLike
 from thenar.methods.base import Method, Scores
 from thenar.methods.fitting import fitted, lacks_model
 from thenar.methods.templates import Template
 
 Extracted: TypeAlias = Template | UnusableImage
-
-
-class OwnMethod(Protocol):
-    """A researcher's method. It may also have a `name`."""
-
-    def extract(self, sample: Sample, /) -> Any:
-        """Any object as the template. Raise `UnusableImage` to refuse the sample."""
-
-    def compare(self, reference: Any, probe: Any, /) -> float:
-        """A finite number. Higher is more alike."""
-
-
-MethodLike: TypeAlias = str | Method | OwnMethod
 
 
 def templates(
@@ -39,7 +26,7 @@ def templates(
     pool: Executor | None = None,
 ) -> list[Extracted]:
     """Each image's template, or the `UnusableImage` that says why it has none."""
-    return list(batch.extract_all(resolve(method, trait), several(images), dpi, pool))
+    return list(batch.extract_all(registry.get_method(trait, method), several(images), dpi, pool))
 
 
 def score_matrix(
@@ -55,7 +42,7 @@ def score_matrix(
 
     Each side holds images, or results of `templates` for the same method.
     """
-    matcher = resolve(method, trait)
+    matcher = registry.get_method(trait, method)
 
     def extracted(items: list[ImageLike | Extracted]) -> list[Extracted]:
         new = batch.extract_all(matcher, (i for i in items if not isinstance(i, Extracted)), dpi, pool)
@@ -66,7 +53,7 @@ def score_matrix(
     try:
         scores = list(score_each(fitted_without_labels(matcher, rows), rows, columns, pool))
     except (KeyError, ValueError) as error:
-        if isinstance(matcher, _Adapted) or not any(map(usable, sides)):
+        if not any(map(usable, sides)):
             raise
         raise UsageError(
             "wrong_template",
@@ -74,16 +61,6 @@ def score_matrix(
             "or by an earlier release. Make them again from the images.",
         ) from error
     return np.array(scores).reshape(len(rows), len(columns))
-
-
-def resolve(method: MethodLike, trait: str) -> Method:
-    if isinstance(method, str):
-        return registry.get_method(trait, method)
-    if not isinstance(method, Method):
-        return _Adapted(method, trait)
-    if method.trait != trait:
-        raise UsageError("wrong_trait", f"The method {method.name} is for {method.trait}, not {trait}.")
-    return method
 
 
 def fitted_without_labels(method: Method, references: Sequence[Extracted]) -> Method:
@@ -119,40 +96,3 @@ def several(images: Iterable[Any]) -> list[Any]:
     if isinstance(images, str | bytes) or not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
         raise UsageError("bad_image", "Pass a list of images, even if there is only one.")
     return list(images)
-
-
-_ONE_AT_A_TIME = threading.RLock()
-"""Research code is rarely written for threads, and a race would corrupt its scores silently."""
-
-
-class _Adapted(Method):
-    def __init__(self, own: OwnMethod, trait: str) -> None:
-        if isinstance(own, type) or not all(callable(getattr(own, a, None)) for a in ("extract", "compare")):
-            raise UsageError(
-                "bad_method",
-                "A method is a name, or an instance with extract(sample) and compare(reference, probe).",
-            )
-        super().__init__(trait)
-        self.own = own
-        self.name = str(getattr(own, "name", type(own).__name__))
-
-    def extract(self, sample: Sample) -> Template:
-        holder = np.empty(1, object)
-        with _ONE_AT_A_TIME:
-            holder[0] = self.own.extract(sample)
-        return Template({"own": holder})
-
-    def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
-        known, asked = ([template.arrays["own"][0] for template in side] for side in (references, probes))
-        with _ONE_AT_A_TIME:
-            scores = np.array([[self._number(self.own.compare(a, b)) for b in asked] for a in known])
-        if not np.isfinite(scores).all():
-            raise UsageError("bad_score", f"{self.name}.compare returned NaN or infinity.")
-        return scores
-
-    def _number(self, score: Any) -> float:
-        try:
-            return float(score)
-        except (TypeError, ValueError) as error:
-            kind = type(score).__name__
-            raise UsageError("bad_score", f"{self.name}.compare returned {kind}, not one number.") from error

@@ -36,7 +36,7 @@ def evaluate(
     labels: arrays.LabelsLike | None = None,
     *,
     trait: str = "",
-    methods: Sequence[matching.MethodLike] = (registry.DEFAULT,),
+    methods: Sequence[registry.MethodLike] = (registry.DEFAULT,),
     protocols: Sequence[str] = (),
     pattern: str | None = None,
     references: int | None = None,
@@ -56,7 +56,7 @@ def evaluate(
     arguments.check_kinds(
         trait=trait, methods=methods, pattern=pattern, dpi=dpi, pool=pool, progress=progress
     )
-    matchers = [matching.resolve(method, trait) for method in methods]
+    matchers = [registry.get_method(trait, method) for method in methods]
     if not matchers or len({files.stem(matcher.name) for matcher in matchers}) < len(matchers):
         raise UsageError("bad_method", "Pass at least one method, and give each a name of its own.")
     ordered, sources = arguments.labelled(dataset, labels, pattern)

@@ -271,7 +271,7 @@ class Gallery(Records):
 
     def use_method(self, name: str, *, trait: str | None = None, model: Model | None = None) -> None:
         """Switch a trait's method, or its model, and rebuild the templates from the samples."""
-        method = registry.get_method(trait or traits.only(self.traits()), name, model)
+        method = registry.get_method(trait or traits.only(self.traits()), registry.check_name(name), model)
         if method.calibration is None:
             raise uncalibrated(method)
         with self._store.writing() as transaction:

@@ -19,7 +19,7 @@ MAX_IMAGES = 5000
 
 def fit(entries: Sequence[Entry], trait: str, method: str, dpi: float | None, pool: Executor | None) -> Model:
     """A model that can decide. Unusable images are reported and passed over."""
-    matcher = registry.get_method(trait, method)
+    matcher = registry.get_method(trait, registry.check_name(method))
     check_enough_people(np.array([entry.subject for entry in entries]))
     if len(entries) > MAX_IMAGES:
         logger.warning("Fitting on %d of the %d images, evenly spread.", MAX_IMAGES, len(entries))
@@ -30,8 +30,9 @@ def fit(entries: Sequence[Entry], trait: str, method: str, dpi: float | None, po
         if isinstance(template, UnusableImage):
             logger.warning("Passed over %s: %s", entry.path, template)
         else:
+            template.to_bytes()  # One that no gallery could store is refused now.
             templates.append(template)
             labels.append(entry.subject)
     model = fitting.calibrated(matcher, templates, labels).model
     assert model is not None
-    return model
+    return Model.from_bytes(model.to_bytes())

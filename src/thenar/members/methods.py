@@ -45,4 +45,4 @@ def _load(transaction: Transaction, trait: str) -> Method:
 
 
 def stored(trait: str, name: str, model: bytes) -> Method:
-    return registry.get_method(trait, name, Model.from_bytes(model) if model else None)
+    return registry.get_stored(trait, name, Model.from_bytes(model) if model else None)

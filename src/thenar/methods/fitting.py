@@ -66,6 +66,13 @@ def calibrated(method: AnyMethod, templates: Sequence[Template], subjects: Seque
     learning = np.isin(labels, names[:teachers])
     seen, unseen = ([templates[at] for at in np.flatnonzero(part).tolist()] for part in (learning, ~learning))
     taught = fitted(method, seen, labels[learning].tolist())
-    impostors = taught.compare(unseen, unseen)[impostor_pairs(labels[~learning])]
+    scores, tested = taught.compare(unseen, unseen), labels[~learning]
+    impostors, genuine = scores[impostor_pairs(tested)], scores[np.triu(tested[:, None] == tested, 1)]
+    if len(genuine) and np.median(genuine) < np.median(impostors):
+        raise UsageError(
+            "bad_score",
+            f"{method.name} scores strangers higher than two images of one subject. Higher must be more alike, "
+            "so negate a distance. Or are the labels wrong?",
+        )
     calibration = Calibration.fit(impostors, len(names) - teachers)
     return with_arrays(method, {**learnt(taught), **calibration.to_arrays("calibration")})

@@ -17,6 +17,9 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 SEVERAL_HANDS = "several hands"
 """The note on a template whose readings are of different hands. It must never become a reference."""
 
+NUMBERS = "biufc"
+"""The kinds of array that can be stored."""
+
 _ALIGNMENT = 8
 _Place: TypeAlias = tuple[str, list[int], np.dtype[Any], int]
 
@@ -63,7 +66,7 @@ class Model:
     def from_bytes(cls, data: bytes) -> Self:
         try:
             facts, (arrays,) = _unpack(data)
-            return cls(facts["method"], facts["trait"], facts["version"], arrays)
+            return cls(str(facts["method"]), facts["trait"], facts["version"], arrays)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise UsageError(
                 "bad_model", "This is not a model from `thenar calibrate`, or it is cut short."
@@ -78,6 +81,12 @@ def under(arrays: Arrays, prefix: str) -> Arrays:
 
 def _pack(facts: dict[str, object], *groups: Arrays) -> bytes:
     """One line of JSON, then each array's bytes, aligned so that reading copies nothing."""
+    if any(array.dtype.kind not in NUMBERS for group in groups for array in group.values()):
+        raise UsageError(
+            "not_storable",
+            "The method's template or model cannot be stored. Let extract and learn return only NumPy arrays "
+            "of numbers, numbers, text and bytes, alone or in lists, tuples and dicts with text keys.",
+        )
     layouts = [[[name, array.dtype.str, array.shape] for name, array in group.items()] for group in groups]
     header = json.dumps([facts, *layouts], separators=(",", ":")).encode() + b"\n"
     parts = [header, *(array.tobytes() for group in groups for array in group.values())]
@@ -101,7 +110,7 @@ def _read_header(header: bytes) -> tuple[dict[str, Any], list[list[_Place]]]:
         groups.append([])
         for name, kind, shape in layout:
             dtype = np.dtype(kind)
-            if dtype.kind not in "biufc" or min(shape, default=0) < 0:
+            if dtype.kind not in NUMBERS or min(shape, default=0) < 0:
                 raise ValueError("Only arrays of numbers are stored.")
             offset += -offset % _ALIGNMENT
             groups[-1].append((name, shape, dtype, offset))

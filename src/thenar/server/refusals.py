@@ -12,6 +12,7 @@ from thenar.errors import (
     AlreadyEnrolled,
     GalleryError,
     IdempotencyConflict,
+    MethodFault,
     NameTaken,
     NotFound,
     Slowed,
@@ -66,7 +67,7 @@ def reply_to(error: Exception) -> JSONResponse:
             return _reply(409, error.code, error.message)
         case UnusableImage():
             return _reply(422, error.code, error.message)
-        case GalleryError():
+        case GalleryError() | MethodFault():
             # Its message may name a subject, a file or a host.
             _log.error("%s", error.message)
             return reply_to(unavailable())

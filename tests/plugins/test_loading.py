@@ -154,7 +154,7 @@ def test_an_entry_point_is_not_looked_for_in_the_current_folder(module, desk):
     [
         ("", "absent:Mine", "no module absent"),
         ("", "{}:Absent", "has no Absent"),
-        ("", "{}.py:Mine", "No module named"),
+        ("", "{}.py:Mine", "write mine:Mine"),
         ("", "./{}.py:Mine", "write mine:Mine"),
         ("", "{}:np", "not a plain class"),
         ("", "json:Mine", "json.*has no Mine"),

@@ -19,7 +19,7 @@ from thenar.errors import MethodFault, UsageError
 from thenar.methods.base import Method
 
 GROUP = "thenar.methods"
-_REFERENCE = re.compile(r"\w+(\.\w+)*:\w+")
+_REFERENCE = re.compile(r"\w+(\.\w+)*(?<!\.py):\w+")
 _DIGEST_CHARACTERS = 12
 
 

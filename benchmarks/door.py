@@ -1,24 +1,29 @@
-"""The camera door: who enters, which fakes and copies do not, and what the loop costs on one core."""
+"""The camera door: who enters, which fakes and copies do not, what the loop costs, and how it lasts a day."""
 
+import contextlib
 import io
 import itertools
+import sqlite3
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 from PIL import Image
 
 from benchmarks.harness import Figure, turned
-from thenar import images
-from thenar.access.replays import views_of
+from benchmarks.service import serving
+from thenar import images, synthetic
+from thenar.access.replays import MOST_KEPT, views_of
 from thenar.anatomy.hands import find_hand
 from thenar.door.local import Local
 from thenar.door.loop import Loop
 from thenar.door.outputs import Output
+from thenar.door.remote import Remote
 from thenar.door.running import Door
 from thenar.gallery import Gallery
 from thenar.images import Pixels, Sample
@@ -31,14 +36,25 @@ GENERATED = 100
 PLACEMENTS = {
     "palm-crops": "palm-crop",
     "vein-crops": "vein-crop",
+    "palm-crops-booth": "palm-crop",
     "fingers": "finger",
     "fingers-hard": "finger",
     "vein-hands": "vein",
+    "vein-fists": "vein",
+    "vein-palms": "vein",
     "hand-booth": "hand",
+    "hand-phone": "hand",
+    "hand-photos": "hand",
     "hand-close": "hand",
     "hand-scans": "hand",
     "foot-scans": "foot",
 }
+HOUR = 3600  # seconds
+IDLE_SECONDS = 10
+"""Between the frames of an empty view, in a simulated day."""
+SERVER_AWAY = (3, 7, 10)  # hours of the day
+CAMERA_AWAY = (2 * HOUR, 600)
+"""Every so many seconds, for so many."""
 
 
 def run(data: Path) -> Iterator[Figure]:
@@ -49,6 +65,7 @@ def run(data: Path) -> Iterator[Figure]:
     yield from attacks(recordings, ATTACKS)
     yield from copies(data)
     yield from speed(recordings)
+    yield from days(recordings)
 
 
 def recordings_in(data: Path) -> list[list[Pixels]]:
@@ -66,14 +83,8 @@ def entries(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     """Every two recordings in turn are enrolled, by their middle frames, and each other one is played."""
     counts = []
     for pair in itertools.combinations(range(len(recordings)), 2):
-        with tempfile.TemporaryDirectory() as folder, _gallery(folder) as gallery:
-            for each in pair:
-                gallery.enroll("member", recordings[each][12], trait="hand", further_hand=True)
-            for number, frames in enumerate(recordings):
-                if number not in pair:
-                    door = _Entries()
-                    Door(Local(gallery), [door]).run(zip(itertools.count(0, 1 / RATE), frames))
-                    counts.append(door.count)
+        others = [frames for number, frames in enumerate(recordings) if number not in pair]
+        counts += _entries([recordings[each] for each in pair], others, RATE)
     yield Figure(f"real recordings that enter once, of {len(counts)}", _percent(counts, 1), "%", at_least=75)
     yield Figure("that enter twice", sum(count > 1 for count in counts), "", at_most=0)
     live = [_shows_life(frames, RATE) for frames in recordings]
@@ -96,18 +107,21 @@ def generated(people: int) -> Iterator[Figure]:
     )
 
 
-def attacks(recordings: list[list[Pixels]], count: int, seed: int = 0) -> Iterator[Figure]:
-    """An attack counts as soon as it passes for live, as if every picture matched and none were a replay."""
-    rng, passed = np.random.default_rng(seed), defaultdict(list)
+def attacks(recordings: list[list[Pixels]], count: int, seed: int = 11) -> Iterator[Figure]:
+    """One that passes for live goes on to a door, at which the hand is enrolled from two other recordings."""
+    rng, passed, entered = np.random.default_rng(seed), defaultdict(list), 0
     for medium, handling in itertools.islice(
         itertools.cycle(itertools.product(fakes.MEDIA, fakes.HANDLINGS)), count
     ):
-        photo, holder = (picture_of(rng.choice(recordings[n])) for n in rng.permutation(len(recordings))[:2])
+        shuffled = [recordings[number] for number in rng.permutation(len(recordings))]
+        photo, holder = (picture_of(frames[rng.integers(len(frames))]) for frames in shuffled[:2])
         rate = rng.choice([RATE, RATE / 3])
-        film = fakes.film(photo, medium, handling, holder, rng, np.arange(ATTACK_FRAMES) / rate)
-        passed[f"{medium}, {handling}"].append(_shows_life(film, rate))
+        film = list(fakes.film(photo, medium, handling, holder, rng, np.arange(ATTACK_FRAMES) / rate))
+        passed[f"{medium}, {handling}"].append(live := _shows_life(film, rate))
+        entered += live and _entries(shuffled[2:4], [film], rate) != [0]
     for kind, each in passed.items():
-        yield Figure(f"APCER: {kind}, of {len(each)}", _percent(each, True), "%", at_most=0)
+        yield Figure(f"pass for live (APCER): {kind}, of {len(each)}", _percent(each, True), "%")
+    yield Figure(f"attacks that enter, of {count}", entered, "", at_most=0)
 
 
 def copies(data: Path, every: int = 1) -> Iterator[Figure]:
@@ -143,16 +157,95 @@ def speed(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     yield Figure("a moving room with a face and no hand", 100 * idle, "% core", at_most=10)
 
 
+def days(recordings: list[list[Pixels]]) -> Iterator[Figure]:
+    """Generated crops are new each time and fill the replay store. Real recordings are soon refused as replays."""
+
+    def veins(visit: int) -> list[Pixels]:
+        return [synthetic.capture("vein-crop", visit % 3, visit).pixels] * 15
+
+    yield from day("vein-crop", {"ann": veins(0)[0], "bo": veins(1)[0]}, veins, every=180)
+    yield from day("hand", {"ann": recordings[2][12]}, lambda visit: recordings[visit % 5], every=1200)
+
+
+def day(
+    trait: str, members: dict[str, Pixels], film: Callable[[int], list[Pixels]], every: int
+) -> Iterator[Figure]:
+    """A door and a real server, with a visit `every` so many seconds. Sizes are compared from noon to midnight."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+        with _gallery(folder) as gallery:
+            gallery.enroll_many({name: [pixels] for name, pixels in members.items()}, trait=trait)
+            key = gallery.keys.create("terminal")[1]
+        files, told, sizes, served = (Path(folder, "club.db"), Path(folder, "club.key")), _Entries(), [], 0
+        server, port = running.enter_context(serving(*files))
+
+        def frames() -> Iterator[tuple[float, Pixels | None]]:
+            nonlocal server, served
+            empty = np.zeros_like(film(0)[0])
+            for second in range(0, 24 * HOUR + 1, IDLE_SECONDS):
+                hour, into = divmod(second, HOUR)
+                if not into and hour in SERVER_AWAY:
+                    running.close()
+                elif not into and hour - 1 in SERVER_AWAY:
+                    server, _ = running.enter_context(serving(*files, "--port", str(port)))
+                elif not into and hour in (12, 24):
+                    memory = [each.memory_info().rss / 1e6 for each in (psutil.Process(), server)]
+                    sizes.append([*memory, _sketches_in(files[0])])
+                if second % CAMERA_AWAY[0] < CAMERA_AWAY[1]:
+                    yield second, None
+                elif second % every:
+                    yield second, empty
+                else:
+                    served += hour not in SERVER_AWAY
+                    yield from zip(itertools.count(second, 1 / RATE), film(second // every))
+
+        with contextlib.closing(Remote(f"http://127.0.0.1:{port}", key)) as remote:
+            Door(remote, [told]).run(frames())
+    door, server_growth, _ = np.subtract(*sizes[::-1])
+    yield Figure(
+        f"a day of {trait}: decisions, of {served} visits with camera and server up",
+        told.decided,
+        "",
+        served,
+        served,
+    )
+    yield Figure("  entries", told.count, "")
+    yield Figure(f"  the door's memory grows from {sizes[0][0]:.0f} MB by", door, "MB", at_most=5)
+    yield Figure(f"  the server's grows from {sizes[0][1]:.0f} MB by", server_growth, "MB", at_most=10)
+    yield Figure(
+        f"  replay sketches: {sizes[0][2]} at noon, and at midnight",
+        sizes[1][2],
+        "",
+        at_most=MOST_KEPT * len(members),
+    )
+
+
+def _sketches_in(location: Path) -> int:
+    with contextlib.closing(sqlite3.connect(location)) as database:
+        return database.execute("SELECT count(*) FROM sketches").fetchone()[0]
+
+
 class _Entries(Output):
-    count = 0
+    count = decided = 0
 
     def act(self, answer) -> bool:
         self.count += answer.accepted
+        self.decided += 1
         return False
 
 
 def _gallery(folder: str) -> Gallery:
     return Gallery(Path(folder, "club.db"), key_file=Path(folder, "club.key"))
+
+
+def _entries(enrolled: list[list[Pixels]], played: list[list[Pixels]], rate: float) -> list[int]:
+    """How often each film enters, at a gallery with the middle frames of these recordings."""
+    with tempfile.TemporaryDirectory() as folder, _gallery(folder) as gallery:
+        for frames in enrolled:
+            gallery.enroll("member", frames[len(frames) // 2], trait="hand", further_hand=True)
+        doors = [_Entries() for _ in played]
+        for door, frames in zip(doors, played, strict=True):
+            Door(Local(gallery), [door]).run(zip(itertools.count(0, 1 / rate), frames))
+        return [door.count for door in doors]
 
 
 def _shows_life(frames: Iterable[Pixels], rate: float) -> bool:

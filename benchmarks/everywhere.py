@@ -255,7 +255,7 @@ Send = Callable[..., httpx.Response]
 @contextlib.contextmanager
 def client(site: Site, key: str) -> Iterator[Send]:
     with (
-        serving(site.folder / "club.db", site.folder / "club.key") as (_, port),
+        serving(site.folder / "club.db", site.folder / "club.key", "--allow-replays") as (_, port),
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}",
             headers={"Authorization": f"Bearer {key}"},

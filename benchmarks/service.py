@@ -40,7 +40,8 @@ def run(data: Path) -> Iterator[Figure]:
         with Gallery(location, key_file=key_file) as gallery:
             probes = enrol(gallery, data / "vein-crops")
             terminal, operator = (gallery.keys.create(role)[1] for role in ("terminal", "operator"))
-            with serving(location, key_file) as (server, port):
+            # The same few images are sent throughout.
+            with serving(location, key_file, "--allow-replays") as (server, port):
                 yield from throughput(gallery, probes, port, terminal)
                 yield from endurance(gallery, probes, port, operator, server)
 
@@ -59,10 +60,10 @@ def enrol(gallery: Gallery, folder: Path) -> list[Probe]:
 
 
 @contextlib.contextmanager
-def serving(location: Path, key_file: Path) -> Iterator[tuple[psutil.Process, int]]:
+def serving(location: Path, key_file: Path, *options: str) -> Iterator[tuple[psutil.Process, int]]:
     """Failures are counted as usual but never lock: a locked subject has no score to compare."""
     command = [Path(sys.executable).with_name("thenar"), "serve", "--gallery", location, "--port", "0"]
-    command += ["--lock-after", "1000000", "--allow-replays"]  # The same few images are sent throughout.
+    command += ["--lock-after", "1000000", *options]
     environment = os.environ | {"THENAR_KEY_FILE": str(key_file), "THENAR_WEBHOOK": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:

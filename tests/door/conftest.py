@@ -21,8 +21,8 @@ class Clips:
 
     @staticmethod
     @functools.cache
-    def hand(person, gesture="spread"):
-        return list(films.film(person, 0, gesture, np.arange(10) / RATE))
+    def hand(person, gesture="spread", lamp="room"):
+        return list(films.film(person, 0, gesture, np.arange(10) / RATE, lamp))
 
     @staticmethod
     @functools.cache
@@ -83,9 +83,11 @@ def hands(gallery):
 def play(gallery):
     """Runs a door on frames, of which None is a camera that gives none, and returns what its output saw."""
 
-    def play(frames, decider=None):
+    def play(frames, decider=None, *outputs):
         seen = Seen()
-        Door(decider or Local(gallery), [seen]).run((n / RATE, frame) for n, frame in enumerate(frames))
+        Door(decider or Local(gallery), [*outputs, seen]).run(
+            (n / RATE, frame) for n, frame in enumerate(frames)
+        )
         return seen
 
     return play

@@ -9,12 +9,13 @@ from PIL import Image
 from benchmarks.door import picture_of
 from benchmarks.harness import turned
 from thenar import synthetic
-from thenar.access import liveness
+from thenar.access import liveness, movement, tracking
 from thenar.access.callers import Caller
 from thenar.access.requests import Request
+from thenar.anatomy.body import FINGERS
 from thenar.gallery import Gallery
 from thenar.images import Sample
-from thenar.synthetic.camera import fakes
+from thenar.synthetic.camera import fakes, films
 
 
 def recompressed(pixels):
@@ -97,6 +98,63 @@ def test_the_deciding_side_looks_for_itself(hands, clips):
     assert hands.identify(ann[0], terminal="scanner")
 
 
-def test_an_empty_frame_is_not_live(clips):
+def test_an_empty_frame_is_not_live(hands, clips):
     blank = Sample(np.zeros((480, 640, 3), np.uint8))
-    assert not liveness.is_live(clips.hand(0)[:2], [blank, blank])
+    asked = Request(Caller.terminal("front"), clips.hand(0)[:2], followers=[blank, blank])
+    assert hands.decide(asked).reason == "not_live"
+
+
+def test_an_open_hand_must_move_at_a_vein_door_too(gallery, clips, play):
+    frames = clips.hand(0, "spread", "infrared")
+    gallery.enroll("ann", next(films.film(0, 1, "rigid", np.zeros(1), "infrared")), trait="vein")
+    assert play(frames[:1] * 10).outcomes == ["not_live"]
+    assert gallery.identify(frames[0], terminal="camera").reason == "not_live"
+    assert play(frames).outcomes == ["ann"]
+
+
+def test_a_fist_need_not_move(gallery, play):
+    enrolled, shown = (synthetic.capture("vein", 1, shot, view="fist").pixels for shot in range(2))
+    gallery.enroll("ann", enrolled, trait="vein")
+    assert play([shown] * 10).outcomes == ["ann"]
+
+
+@pytest.mark.parametrize(("enrolled", "outcome"), [("open", "not_live"), ("framed", "ann")])
+def test_hiding_the_fingers_spares_only_those_who_were_enrolled_so(gallery, play, enrolled, outcome):
+    gallery.enroll("ann", synthetic.capture("vein", 1, view=enrolled).pixels, trait="vein")
+    seen = play([synthetic.capture("vein", 1, 1, view="framed").pixels] * 15)
+    assert seen.outcomes == [outcome]
+    assert ("show_fingers" in seen.prompts) == (outcome == "not_live")
+
+
+def tracks_of(shifts, rng):
+    """A flat hand's windows, moved by what `shifts` gives for each, in perspective and with noise."""
+    windows = [("palm", y, x) for y in tracking.PALM_GRID for x in tracking.PALM_GRID]
+    windows += [(digit, along, 0) for digit in FINGERS for along in tracking.ALONG_DIGIT]
+    starts = np.array(
+        [
+            (112 + x, 152 + y) if part == "palm" else (64 + 24 * FINGERS.index(part), 112 - 80 * y)
+            for part, y, x in windows
+        ]
+    )
+    ends = starts + [shifts(window, start) for window, start in zip(windows, starts, strict=True)]
+    ends = ends / (1 + ends @ [[2e-4], [1e-4]]) + rng.normal(0, 0.05, starts.shape)
+    return tracking.Tracks(windows, starts, ends, np.tile(0.01 * np.eye(2), (36, 1, 1)), np.ones(36))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_digits_that_turn_count_as_movement_and_a_bending_sheet_does_not(seed):
+    rng = np.random.default_rng(seed)
+    wave, push = rng.uniform(-0.025, 0.025, 2), rng.uniform(-5, 5, 2)
+    turns = dict(zip(FINGERS, rng.uniform(1, 3, (5, 2)) * [[1], [-1], [1], [-1], [1]], strict=True))
+
+    def passes(shifts):
+        first, second = tracks_of(shifts, rng), tracks_of(shifts, rng)
+        return liveness.show_life(first, second)
+
+    def turning(digits):
+        return lambda window, _: turns[window[0]] * window[1] if window[0] in digits else np.zeros(2)
+
+    assert passes(turning(FINGERS))
+    two = turning(FINGERS[seed % 4 :][:2])
+    assert movement.straying(tracks_of(two, rng), tracks_of(two, rng)) < 1  # No more than noise gives.
+    assert not passes(lambda _, start: push * np.sin(start @ wave + seed))

@@ -1,14 +1,13 @@
 import json
-import threading
 
-import numpy as np
 import pytest
 
+from thenar.anatomy import hands as anatomy
 from thenar.cli import main
-from thenar.door import camera
 from thenar.door.local import Local
 from thenar.door.loop import Loop
-from thenar.errors import ThenarError, Unavailable
+from thenar.door.outputs import Output
+from thenar.errors import Unavailable
 
 
 class Unreliable(Local):
@@ -83,28 +82,46 @@ def test_an_empty_view_decides_nothing_but_reports(hands, clips, play, logged):
     assert [each.name for each in hands.cameras.list()] == ["camera"]
 
 
-def test_a_camera_that_fails_hangs_or_freezes_is_opened_again():
-    ended = threading.Event()
+def test_each_frames_hand_is_looked_for_once(hands, clips, play, monkeypatch):
+    surveyed, survey = [], anatomy.survey
+    monkeypatch.setattr(anatomy, "survey", lambda pyramid: surveyed.append(pyramid.sample) or survey(pyramid))
+    assert play(clips.hand(0)).outcomes == ["ann"]
+    assert len(surveyed) == len(clips.hand(0)) + 1  # And in the enrolled image, which a replay would copy.
 
-    def missing():
-        raise ThenarError("no_camera", "Unplugged.")
 
-    def hanging():
-        yield np.full((2, 2), 1)
-        ended.wait()
+class Jammed(Output):
+    outlet, works = "osdp", False
 
-    def frozen():
-        while not ended.wait(0.005):
-            yield np.full((2, 2), 2)
+    def act(self, answer):
+        raise Unavailable("The controller is away.")
 
-    lives = iter([missing, hanging, frozen, lambda: iter([np.full((2, 2), 3)])])
-    frames, shown = camera.watched(lambda: next(lives)(), camera.Patience(0.05, 0.5, 0)), []
-    while 3 not in shown:
-        shown.append(None if (pixels := next(frames)[1]) is None else pixels[0, 0])
-    frames.close()
-    ended.set()
-    assert [each for each in shown if each] == [1, 2, 3]
-    assert shown[0] is None
+
+class Cut(Local):
+    """Hears no report for a while after a decision."""
+
+    deaf = 0
+
+    def decide(self, film):
+        self.deaf = 2
+        return super().decide(film)
+
+    def report(self, trouble):
+        self.deaf -= 1
+        if self.deaf >= 0:
+            raise Unavailable("The line is down.")
+        return super().report(trouble)
+
+
+@pytest.mark.parametrize("decider", [Local, Cut])
+def test_an_accept_that_opens_nothing_is_logged_and_the_fault_is_listed(veins, clips, play, capsys, decider):
+    seen = play(clips.veins(0, 1, 7), decider(veins), Jammed())
+    assert [answer.door for answer in seen.answers] == ["failed"]
+    failures = [event for event in veins.log() if event.action == "open-door"]
+    assert [(each.subject, each.outcome, each.detail) for each in failures] == [("ann", "failed", "osdp")]
+    assert main(["cameras", "--gallery", veins.location]) == 0
+    assert "osdp" in capsys.readouterr().out
+    play(clips.veins(0, 1, 0.1))
+    assert [each.faults for each in veins.cameras.list()] == [[]]
 
 
 def test_the_command_prints_a_line_for_each_visit_and_obeys_its_door(veins, clips, video, capsys):

@@ -3,6 +3,7 @@ import json
 import os
 import queue
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from thenar.door import visits
+from thenar.door.outputs import mqtt
 from thenar.door.outputs.mqtt import Mqtt
 from thenar.door.outputs.osdp import Bus, Reader, wiegand
 from thenar.door.outputs.pins import Pins, Wiring
@@ -38,6 +40,18 @@ def test_the_relay_closes_for_an_accept_alone_and_opens_again(monkeypatch, event
         assert [change.state for change in relay.states] == [low]
         assert pins.act(ACCEPT)
         eventually(lambda: [change.state for change in relay.states] == [low, not low, low])
+
+
+@pytest.mark.parametrize("fault", [lambda *_: None, lambda *_: os.read(-1, 1)], ids=["stuck", "error"])
+def test_a_relay_whose_pin_does_not_switch_has_not_opened(monkeypatch, fault):
+    monkeypatch.setattr(gpiozero.Device, "pin_factory", MockFactory())
+    with contextlib.closing(Pins(Wiring(17, open_seconds=0.05))) as pins:
+        with monkeypatch.context() as broken:
+            broken.setattr(gpiozero.Device.pin_factory.pin(17), "_set_state", fault)
+            with pytest.raises(ThenarError, match="relay"):
+                pins.act(ACCEPT)
+            assert not pins.works
+        assert (pins.act(ACCEPT), pins.works) == (True, True)
 
 
 @pytest.fixture
@@ -66,6 +80,7 @@ def broker(tmp_path, eventually):
                 listener.connect("127.0.0.1", port)
                 listener.subscribe("club/front/#")
                 listener.loop_start()
+                running.process = process
                 yield lambda: heard.get(timeout=60)
             finally:
                 listener.disconnect()
@@ -78,6 +93,7 @@ def broker(tmp_path, eventually):
 
 def test_mqtt_tells_of_decisions_and_never_of_old_ones(broker):
     door = Mqtt(broker.address)
+    assert not door.works
     with pytest.raises(ThenarError, match="broker"):
         door.act(ACCEPT)
     with broker() as hear:
@@ -87,6 +103,22 @@ def test_mqtt_tells_of_decisions_and_never_of_old_ones(broker):
         assert (topic, json.loads(told)["reason"]) == ("club/front/decision", "not_live")
         door.close()
         assert hear() == ("club/front/status", b"offline")
+
+
+def test_an_accept_counts_as_sent_only_if_the_broker_still_answers(broker, monkeypatch):
+    with broker() as hear, contextlib.closing(Mqtt(broker.address)) as door:
+        assert hear() == ("club/front/status", b"online")
+        with monkeypatch.context() as patient:
+            patient.setattr(mqtt, "PATIENCE_SECONDS", 60)
+            door.act(ACCEPT)
+        assert json.loads(hear()[1])["subject"] == "ann"
+        broker.process.send_signal(signal.SIGSTOP)
+        os.waitpid(broker.process.pid, os.WUNTRACED)
+        try:
+            with pytest.raises(ThenarError, match="broker"):
+                door.act(ACCEPT)
+        finally:
+            broker.process.send_signal(signal.SIGCONT)
 
 
 class Wire(osdp.Channel):
@@ -124,7 +156,7 @@ def bus(key):
 
 def test_the_controller_gets_the_card_over_the_secure_channel(eventually):
     with bus(KEY) as (reader, panel, wire):
-        eventually(lambda: panel.is_sc_active(5))
+        eventually(lambda: panel.is_sc_active(5) and reader.works)
         reader.act(REFUSAL)
         reader.act(ACCEPT)
         card = panel.get_event(5, timeout=60)
@@ -137,6 +169,7 @@ def test_the_controller_gets_the_card_over_the_secure_channel(eventually):
 def test_a_controller_without_the_key_gets_no_card(eventually, key):
     with bus(key) as (reader, panel, wire):
         eventually(lambda: wire.heard)
+        assert not reader.works
         with pytest.raises(ThenarError, match="controller"):
             reader.act(ACCEPT)
         assert panel.get_event(5, timeout=0.2) is None

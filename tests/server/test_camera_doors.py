@@ -1,11 +1,13 @@
 import contextlib
 import io
+import re
 import socket
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from thenar.access.cameras import Trouble
 from thenar.door.outputs import Output
 from thenar.door.remote import Remote
 from thenar.door.running import Door
@@ -40,6 +42,19 @@ def test_a_door_asks_a_server_which_then_takes_no_photo_from_its_key(start):
     metrics = site.admin.get("/metrics").text
     assert 'outcome="not_live"} 2.0' in metrics
     assert 'thenar_camera_last_seen_seconds{camera="terminal (' in metrics
+
+
+def test_a_door_can_log_a_failure_only_for_its_own_accept_and_only_once(site, hand):
+    asked = [(site.terminal, 1, "own"), (site.terminal, 7, "refused"), (site.admin, 1, "other")]
+    for client, person, key in asked:
+        client.post("/v1/identify", files={"image": hand(person, 1)}, headers={"Idempotency-Key": key})
+    trouble = Trouble(["relay"], dict.fromkeys(["own", "refused", "other", "unknown"], "relay"))
+    with contextlib.closing(Remote(site.url, site.keys["terminal"])) as remote:
+        assert [remote.report(trouble) for _ in range(2)] == ["vein-crop"] * 2
+    failures = [(each.subject, each.detail) for each in site.gallery.log() if each.action == "open-door"]
+    assert failures == [("member-1", "relay")]
+    assert re.search(r"thenar_camera_faults\{.*\} 1.0", site.admin.get("/metrics").text)
+    assert site.terminal.post("/v1/heartbeat", json={"faults": ["<b>"]}).status_code == 400
 
 
 def test_a_server_that_is_away_is_waited_for_but_a_wrong_key_is_not(site):

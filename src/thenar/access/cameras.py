@@ -1,15 +1,17 @@
-"""The terminals that are camera doors, and when each was last seen working.
+"""The terminals that are camera doors, when each was last seen, and which of its outputs did not work.
 
 A terminal that has once said so stays one. Whoever steals its key cannot pass a photo off as a scan.
 """
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import sqlalchemy as sa
 
+from thenar.access import repeats
 from thenar.access.callers import Caller
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.storage import events
@@ -33,30 +35,64 @@ _LAST_ENTRY = (
 )
 
 
+Outlet: TypeAlias = Literal["relay", "mqtt", "osdp"]
+"""An output that stands between an accept and the lock."""
+MOST_UNOPENED = 100
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """What a door tells of its outputs."""
+
+    faults: Sequence[Outlet] = ()
+    """Those that do not work now."""
+    unopened: Mapping[str, Outlet] = field(default_factory=dict)
+    """The idempotency keys of accepts that were not passed on, each with the output that failed."""
+
+
+NO_TROUBLE = Trouble()
+
+
 @dataclass(frozen=True)
 class Camera:
     name: str
     """As the log shows it."""
     door: str | None
     seen: datetime
+    faults: list[Outlet]
 
 
 class Cameras:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def report(self, caller: Caller) -> None:
+    def report(self, caller: Caller, trouble: Trouble = NO_TROUBLE) -> None:
         """Note that this caller is a camera door, and has pictures now."""
+        state = {"door": caller.door, "seen": time.time(), "faults": " ".join(sorted({*trouble.faults}))}
         with self._store.recording(DECISION_SECONDS) as transaction:
             transaction.delete(cameras, caller=caller.id)
-            transaction.insert(
-                cameras, caller=caller.id, actor=caller.actor, door=caller.door, seen=time.time()
-            )
+            transaction.insert(cameras, caller=caller.id, actor=caller.actor, **state)
+            for key, outlet in trouble.unopened.items():
+                _record_unopened(transaction, caller, key, outlet)
 
     def list(self) -> list[Camera]:
         with self._store.reading() as transaction:
-            rows = transaction.rows(sa.select(cameras).order_by(cameras.c.actor))
-            return [Camera(row["actor"], row["door"], transaction.local(row["seen"])) for row in rows]
+            return [
+                Camera(row["actor"], row["door"], transaction.local(row["seen"]), row["faults"].split())
+                for row in transaction.rows(sa.select(cameras).order_by(cameras.c.actor))
+            ]
+
+
+def _record_unopened(transaction: Transaction, caller: Caller, key: str, outlet: Outlet) -> None:
+    """Once, and only of an accept that this caller was given, so that a terminal cannot write what it likes."""
+    decision = repeats.line(transaction, caller, key)
+    if (
+        decision
+        and decision["outcome"] == "accepted"
+        and not repeats.line(transaction, caller, key, repeats.DOOR)
+    ):
+        facts = {"door": caller.door, "detail": outlet, "request": repeats.mark(caller, key, repeats.DOOR)}
+        events.record(transaction, repeats.DOOR, caller.actor, decision["subject"], "failed", **facts)
 
 
 def is_camera(store: Store, caller: Caller) -> bool:

@@ -1,25 +1,26 @@
-"""Whether an open hand has moved as no picture can.
+"""Whether an open hand has moved as no picture can."""
 
-However a sheet is waved or bent, it moves as one smooth surface. Fingers move against each other. So the smooth warp
-that fits best is taken away, and what is left must be more than tracking errs by, in many windows, twice alike.
-"""
-
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
 from thenar import images
-from thenar.access.tracking import VIEW_SIDE, Glimpse, Tracks, Window
-from thenar.anatomy.body import FINGERS, Body, Points
-from thenar.anatomy.hands import find_hand
-from thenar.errors import UnusableImage
+from thenar.access import movement
+from thenar.access.tracking import Glimpse, Tracks
+from thenar.anatomy.body import Body
+from thenar.anatomy.hands import read_hand
+from thenar.anatomy.veins import read_vein_hand
+from thenar.errors import Damaged, NotFound, UnusableImage
 from thenar.images import ImageLike
+from thenar.members import samples
+from thenar.methods.base import Analysis
+from thenar.methods.parts import Found
+from thenar.methods.stages import Findings
+from thenar.storage.store import Store
 
-TRAIT = "hand"
+_READERS = {"hand": read_hand, "vein": read_vein_hand}
+TRAITS = tuple(_READERS)
+"""Those whose images may show an open hand."""
 
 
 @dataclass(frozen=True)
@@ -33,94 +34,83 @@ class Settings:
     lost: float = 0.5
     most_lost: float = 0.2
     """With a larger share of windows below `lost`, something has come between the hand and the camera."""
-    least_error: float = 0.04  # mm
-    bend_error: float = 0.15
-    """The share of a sheet's bending that the smooth warp may fail to follow."""
-    palm_bend_error: float = 1.5
-    """The same, as a multiple of the palm's own. Fingers that fan out beside a flat palm are no bent sheet."""
-    degree: int = 3
-    """Of the smooth warp, which is a polynomial."""
-    rounds: int = 5
-    """Of fitting it, each with less weight on the windows that stray."""
-    windows: int = 12
-    movement: float = 0.9
-    """So many windows must stray from the warp by so many times their error. A covering hand moves fewer."""
-    usual_jitter: float = 0.6
-    """In errors: half the distance between a window's two strays. Under flicker it is more, and so are the errors."""
+    least_straying: float = 0.5  # errors
+    least_articulation: float = 2.0  # log of the odds
+    movement: float = 1.35
+    """The straying times the root of the articulation. Noise may reach the least of each, but not much of both."""
 
 
 SETTINGS = Settings()
 
 
-def is_live(attempts: Sequence[ImageLike], followers: Sequence[ImageLike]) -> bool:
-    """Of two frames, each with the one that followed it. With a second hand in view, either might be the live one."""
-    if not len(attempts) == len(followers) == 2:
-        return False
+def is_still(
+    store: Store,
+    attempts: Sequence[Analysis],
+    followers: Sequence[ImageLike | Glimpse],
+    subject: str,
+    sample: int,
+) -> bool:
+    """Whether frames that matched this sample of this subject had to show movement, and do not.
+
+    The stored sample has a say, or a picture of an open hand could be trimmed until it need not move.
+    """
+    trait = attempts[0].method.trait
     try:
-        glimpses = [
-            Glimpse(sample, find_hand(sample)) for sample in map(images.load, [*attempts, *followers])
-        ]
-    except UnusableImage:
-        return False
+        glimpses = [_glimpse_of(attempt, trait) for attempt in attempts]
+        if not any(must_move(each.body, trait) for each in glimpses):
+            return shows_fingers(_READERS[trait](samples.load(store, subject, sample), True)[0])
+        if not len(attempts) == len(followers) == 2:
+            return True
+        glimpses += [_glimpse_of(follower, trait) for follower in followers]
+    except (UnusableImage, Damaged, NotFound):
+        return True
+    # With a second hand in view, either might be the live one.
     clear = all(each.body.alone and shows_fingers(each.body) for each in glimpses)
-    return clear and moved(glimpses[::2], glimpses[1::2])
+    return not (clear and moved(glimpses[::2], glimpses[1::2]))
+
+
+def must_move(body: Body, trait: str) -> bool:
+    """A vein camera may be built for a fist, or for a palm alone, and then never sees fingers."""
+    return trait == "hand" or shows_fingers(body)
 
 
 def shows_fingers(body: Body) -> bool:
-    return sum(name in body.regions for name in FINGERS) >= SETTINGS.least_digits
+    return len(body.digits) >= SETTINGS.least_digits
 
 
 def moved(before: Sequence[Glimpse], after: Sequence[Glimpse]) -> bool:
-    return movement(before, after) >= SETTINGS.movement
-
-
-def movement(before: Sequence[Glimpse], after: Sequence[Glimpse]) -> float:
     """Each is two frames in a row. Noise and flicker differ between those two, and real movement does not."""
-    first = _strays(before[0].tracked_to(after[0]))
-    if (alone := _shared(first, first)) < SETTINGS.movement:
-        return alone
-    return _shared(first, _strays(before[1].tracked_to(after[1])))
+    return show_life(*(earlier.tracked_to(later) for earlier, later in zip(before, after, strict=True)))
 
 
-def _shared(first: dict[Window, Points], second: dict[Window, Points]) -> float:
-    """How far enough windows stray in the same direction both times."""
-    both = np.array([(first[window], second[window]) for window in first.keys() & second])
-    if len(both) < SETTINGS.windows:
-        return 0
-    product = np.sort(both.prod(axis=1).sum(axis=1))[-SETTINGS.windows]
-    jitter = np.median(np.linalg.norm(both[:, 0] - both[:, 1], axis=1)) / 2
-    return math.sqrt(max(0, product)) / max(1, float(jitter) / SETTINGS.usual_jitter)
+def show_life(*tracks: Tracks) -> bool:
+    first, second = map(_believed, tracks)
+    if not (first and second):
+        return False
+    both = first.averaged_with(second)
+    if len(both.windows) < SETTINGS.least_tracked:
+        return False
+    if (articulation := movement.articulation(both)) < SETTINGS.least_articulation:
+        return False
+    needed = max(SETTINGS.least_straying, SETTINGS.movement / math.sqrt(articulation))
+    return movement.straying(first, second) >= needed
 
 
-def _strays(tracks: Tracks) -> dict[Window, Points]:
-    """How each tracked window has moved apart from the smooth warp, in units of its error."""
+def _believed(tracks: Tracks) -> Tracks | None:
     tracked = tracks.likeness > SETTINGS.tracked
-    palm = np.array([part == "palm" for part, *_ in tracks.windows])
-    if (
-        tracked.sum() < SETTINGS.least_tracked
-        or tracked[palm].mean() < SETTINGS.least_of_palm
-        or (tracks.likeness <= SETTINGS.lost).mean() > SETTINGS.most_lost
-    ):
-        return {}
-    starts, ends = tracks.starts[tracked], tracks.ends[tracked]
-    unfollowed = min(
-        SETTINGS.bend_error * _bend(starts, ends),
-        SETTINGS.palm_bend_error * _bend(starts[palm[tracked]], ends[palm[tracked]]),
+    enough = (
+        tracked.sum() >= SETTINGS.least_tracked
+        and tracked[tracks.on(["palm"])].mean() >= SETTINGS.least_of_palm
+        and (tracks.likeness <= SETTINGS.lost).mean() <= SETTINGS.most_lost
     )
-    floor = SETTINGS.least_error**2 + unfollowed**2
-    in_errors = np.linalg.inv(np.linalg.cholesky(tracks.doubts[tracked] + floor * np.eye(2)))
-    x, y = (2 * starts / VIEW_SIDE - 1).T
-    powers = [x**i * y**j for i in range(SETTINGS.degree + 1) for j in range(SETTINGS.degree + 1 - i)]
-    terms = np.einsum("kw,wab->wakb", powers, in_errors).reshape(len(starts), 2, -1)
-    shifts, weights = (in_errors @ (ends - starts)[..., None])[..., 0], np.ones((len(starts), 1))
-    for _ in range(SETTINGS.rounds):
-        weighted = (terms * weights[..., None]).reshape(shifts.size, -1)
-        strays = shifts - terms @ np.linalg.lstsq(weighted, (shifts * weights).ravel())[0]
-        weights = np.maximum(np.linalg.norm(strays, axis=1, keepdims=True), 0.3) ** -0.5
-    return dict(zip(itertools.compress(tracks.windows, tracked), strays, strict=True))
+    return tracks.only(tracked.nonzero()[0]) if enough else None
 
 
-def _bend(starts: Points, ends: Points) -> float:
-    """The usual distance, in millimetres, from where a flat sheet would have gone."""
-    flat = cv2.perspectiveTransform(starts[None], cv2.findHomography(starts, ends)[0])[0]
-    return float(np.median(np.linalg.norm(flat - ends, axis=1)))
+def _glimpse_of(frame: Analysis | Glimpse | ImageLike, trait: str) -> Glimpse:
+    """A hand that this process has found already is not looked for again."""
+    if isinstance(frame, Glimpse):
+        return frame
+    if isinstance(frame, Findings) and isinstance(frame.parts[0], Found):
+        return Glimpse(frame.sample, frame.parts[0].body)
+    sample = frame.sample if isinstance(frame, Analysis) else images.load(frame)
+    return Glimpse(sample, _READERS[trait](sample, False)[0])

@@ -119,13 +119,14 @@ class Pipeline:
         """
         if match.subject is None or match.score < threshold(request.far):
             return False, []
-        still = False
-        if liveness.TRAIT in match.samples:
-            if request.followers is None:
-                still = cameras.is_camera(self._store, request.caller)
-            else:
-                frames = [each.sample for each in probes.analyses[liveness.TRAIT]]
-                still = not liveness.is_live(frames, request.followers)
+        still = any(
+            (request.followers is not None or cameras.is_camera(self._store, request.caller))
+            and liveness.is_still(
+                self._store, probes.analyses[trait], request.followers or [], match.subject, sample
+            )
+            for trait, sample in match.samples.items()
+            if trait in liveness.TRAITS
+        )
         if still or request.caller.trusted or not self._limits.refuse_replays:
             return still, []
         return False, [

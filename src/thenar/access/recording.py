@@ -1,15 +1,13 @@
 """The last stage: a decision's line in the log, written once however often the request is repeated."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
-import sqlalchemy as sa
-
-from thenar.access import answers
+from thenar.access import answers, repeats
 from thenar.access.answers import Reason
+from thenar.access.repeats import DOOR
 from thenar.access.requests import Request
 from thenar.access.rules import Verdict
 from thenar.errors import IdempotencyConflict, UnusableImage
@@ -19,9 +17,6 @@ from thenar.storage.transaction import Row, Transaction
 
 REPEAT_SECONDS = 60
 """An idempotency key is good for one visit. After this long it starts a new decision."""
-DOOR = "open-door"
-
-_UNDER_KEY = sa.select(log).filter_by(request=sa.bindparam("request"))
 
 
 def record(
@@ -49,7 +44,7 @@ def record(
 def record_unusable(transaction: Transaction, request: Request, refusal: UnusableImage) -> None:
     """It is no decision, and leaves the idempotency key free for a better image."""
     key = None if request.idempotency_key is None else _key(request, refusal.code)
-    if key is None or transaction.row(_UNDER_KEY, request=key) is None:
+    if repeats.line(transaction, request.caller, request.idempotency_key, refusal.code) is None:
         facts = {
             "time": request.shown,
             "trait": _label(request.traits),
@@ -66,7 +61,7 @@ def record_door_failure(transaction: Transaction, request: Request, subject: str
 
 def earlier_answer(transaction: Transaction, request: Request, digests: list[str]) -> Row | None:
     """The line of the request that this one repeats, if it does. A key that has expired is freed."""
-    row = None if request.idempotency_key is None else transaction.row(_UNDER_KEY, request=_key(request))
+    row = repeats.line(transaction, request.caller, request.idempotency_key)
     if row is None:
         return None
     if abs(time.time() - row["time"]) >= REPEAT_SECONDS:
@@ -87,7 +82,7 @@ def repeated(earlier: Row, verdict: Verdict) -> Verdict:
 
 
 def door_failed(transaction: Transaction, request: Request) -> bool:
-    return transaction.row(_UNDER_KEY, request=_key(request, DOOR)) is not None
+    return repeats.line(transaction, request.caller, request.idempotency_key, DOOR) is not None
 
 
 def _line(
@@ -108,13 +103,9 @@ def _label(traits: Sequence[str]) -> str | None:
 
 
 def _key(request: Request, *more: str) -> str:
-    return _hashed(request.caller.id, request.idempotency_key, *more)
+    return repeats.mark(request.caller, request.idempotency_key, *more)
 
 
 def _fingerprint(request: Request, digests: list[str]) -> str:
     traits = [trait for trait, _ in request.labelled]
-    return _hashed(request.claim, traits, request.far, request.dpi, digests)
-
-
-def _hashed(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    return repeats.hashed(request.claim, traits, request.far, request.dpi, digests)

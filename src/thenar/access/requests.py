@@ -8,6 +8,7 @@ from typing import Literal
 
 from thenar.access.callers import Caller
 from thenar.access.deadlines import Deadline
+from thenar.access.tracking import Glimpse
 from thenar.errors import UsageError
 from thenar.images import ImageLike
 from thenar.methods.base import Analysis
@@ -36,8 +37,8 @@ class Request:
     """When the hand was shown, in seconds since 1970."""
     deadline: Deadline | None = None
     """For a warm gallery. A cold one may have to compile and load, so by default it starts after matching."""
-    followers: Sequence[ImageLike] | None = None
-    """At a camera door, the frame that followed each attempt. The hand must then be seen to move."""
+    followers: Sequence[ImageLike | Glimpse] | None = None
+    """At a camera door, the frame that followed each attempt. An open hand must then be seen to move."""
     lingering: str | None = None
     """Who has just been decided on at this camera, and may still be in view."""
 

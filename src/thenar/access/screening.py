@@ -10,7 +10,7 @@ from thenar.access.answers import Refused
 from thenar.access.requests import Request
 from thenar.errors import UnusableImage, UsageError
 from thenar.members import packing, references, subjects, traits
-from thenar.members.methods import Methods
+from thenar.members.methods import Methods, made_by
 from thenar.methods import skins
 from thenar.methods.base import Analysis, Method
 from thenar.methods.templates import Template
@@ -64,7 +64,7 @@ def screen(methods: Mapping[str, Method], request: Request) -> Probes:
                 digests.append(packing.digest(sample, request.idempotency_key))
             if (method := methods.get(trait)) is None:
                 continue
-            analysed = isinstance(attempt, Analysis) and attempt.method is method
+            analysed = isinstance(attempt, Analysis) and _extract_alike(attempt.method, method)
             analysis = cast(Analysis, attempt) if analysed else method.analyse(sample)
             if isinstance(analysis.outcome, UnusableImage):
                 refusals.append((trait, copy.copy(analysis.outcome)))
@@ -78,6 +78,11 @@ def screen(methods: Mapping[str, Method], request: Request) -> Probes:
     lost = {trait: refusal for trait, refusal in refusals if trait in methods and trait not in analyses}
     refused = [Refused(trait, refusal.code, refusal.message) for trait, refusal in lost.items()]
     return Probes(analyses, digests, refused, _marks(analyses) if request.several else {})
+
+
+def _extract_alike(one: Method, other: Method) -> bool:
+    """A model does not enter into a template."""
+    return (one.trait, made_by(one)) == (other.trait, made_by(other))
 
 
 def _marks(analyses: Mapping[str, list[Analysis]]) -> skins.Marks:

@@ -2,17 +2,18 @@
 
 import functools
 import itertools
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import cv2
 import numpy as np
 
-from thenar.anatomy.body import FINGERS, Body, Points, Region
+from thenar.anatomy.body import Body, Points, Region
 from thenar.anatomy.outlines import right_of
 from thenar.anatomy.regions import cut
 from thenar.anatomy.sighted import OPEN
-from thenar.images import Floats, Sample
+from thenar.images import Floats, Mask, Sample
 
 DENSITY = 1.25  # pixels per mm
 VIEW_SIDE, VIEW_LIFT = 224, 40
@@ -55,17 +56,35 @@ class Tracks:
     likeness: Points
     """The correlation of the two windows."""
 
+    def on(self, parts: Container[str]) -> Mask:
+        return np.array([part in parts for part, *_ in self.windows], bool)
+
+    def only(self, rows: Iterable[int]) -> "Tracks":
+        kept = list(rows)
+        return Tracks([self.windows[row] for row in kept], *(column[kept] for column in self._columns))
+
+    def averaged_with(self, other: "Tracks") -> "Tracks":
+        """Of the windows that both have."""
+        shared = [window for window in self.windows if window in other.windows]
+        ours, theirs = (each.only(map(each.windows.index, shared))._columns for each in (self, other))
+        return Tracks(shared, *((one + two) / 2 for one, two in zip(ours, theirs, strict=True)))
+
+    @property
+    def _columns(self) -> tuple[Points, ...]:
+        return self.starts, self.ends, self.doubts, self.likeness
+
 
 class Glimpse:
-    """One frame's hand, upright and at a fixed scale."""
+    """One frame's open hand, upright and at a fixed scale."""
 
     def __init__(self, sample: Sample, body: Body) -> None:
         self.sample, self.body = sample, body
+        self._palm = body.regions.get("palm") or body.regions["veins"]
 
     @functools.cached_property
     def _view(self) -> tuple[Floats, Floats]:
         """Log brightness with its two slopes, and where the skin is."""
-        palm = self.body.regions["palm"]
+        palm = self._palm
         scale, side = palm.width / OPEN.side, round(VIEW_SIDE * DENSITY)
         square = Region(palm.centre + palm.up * VIEW_LIFT * scale, palm.up, *[VIEW_SIDE * scale] * 2)
         grey, skin = cut(self.sample, self.body, square, (side, side))
@@ -77,7 +96,7 @@ class Glimpse:
     @functools.cached_property
     def _windows(self) -> dict[Window, tuple[Points, Points]]:
         """The middle and the direction of each in the view."""
-        palm = self.body.regions["palm"]
+        palm = self._palm
         upright, scale = np.array([right_of(palm.up), -palm.up]), palm.width / OPEN.side
         middle = (VIEW_SIDE * DENSITY - 1) / 2 + np.array([0, VIEW_LIFT * DENSITY])
         windows = {
@@ -85,11 +104,10 @@ class Glimpse:
             for y in PALM_GRID
             for x in PALM_GRID
         }
-        for name in FINGERS:
-            if digit := self.body.regions.get(name):
-                for along in ALONG_DIGIT:
-                    place = digit.centre + digit.up * digit.height * (along - 0.5) - palm.centre
-                    windows[name, along, 0] = middle + upright @ place * DENSITY / scale, upright @ digit.up
+        for name, digit in self.body.digits.items():
+            for along in ALONG_DIGIT:
+                place = digit.centre + digit.up * digit.height * (along - 0.5) - palm.centre
+                windows[name, along, 0] = middle + upright @ place * DENSITY / scale, upright @ digit.up
         return windows
 
     @functools.cached_property

@@ -1,7 +1,7 @@
 """What anatomy finds. Points are (x, y) in the pixels of the original sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -54,3 +54,5 @@ class Body:
     """For a foot: whether the big toe is longer than the second, shorter, or level with it."""
     alone: bool = True
     """False if the image also shows another hand, which may be someone else's."""
+    digits: Mapping[str, Region] = field(default_factory=dict)
+    """Those of an open hand that are in view, by their names in `FINGERS`."""

@@ -50,10 +50,10 @@ def _sides(pyramid: Pyramid, sighting: Sighting, stored: bool) -> list[Body]:
     likelier = sighting.thumb_right > 0.5
     sure = max(sighting.thumb_right, 1 - sighting.thumb_right) >= SURE_OF_SIDE
     sides = [likelier] if sure else [likelier, not likelier]
-    return [_with_digits(palm, sighting, thumb_right, pyramid.sample) for thumb_right in sides]
+    return [with_digits(palm, sighting, thumb_right, pyramid.sample) for thumb_right in sides]
 
 
-def _with_digits(palm: Body, sighting: Sighting, thumb_right: bool, sample: Sample) -> Body:
+def with_digits(palm: Body, sighting: Sighting, thumb_right: bool, sample: Sample) -> Body:
     tips, bases, valleys, sharpness = from_thumb(sighting, thumb_right)
     scale, regions = sighting.aim.scale, dict(palm.regions)
     tips, corner = tips.copy(), np.array(sample.pixels.shape[1::-1]) - 1
@@ -65,7 +65,9 @@ def _with_digits(palm: Body, sighting: Sighting, thumb_right: bool, sample: Samp
             whole = THUMB_LENGTH * scale if name == "thumb" else reach
             for label, height in (name, whole), (f"{name}-tip", TIP_LENGTH * scale):
                 regions[label] = Region(tip - up * height / 2, up, DIGIT_WIDTHS[digit] * scale, height)
-    return replace(palm, side="right" if thumb_right else "left", tips=tips, valleys=valleys, regions=regions)
+    digits = {name: regions[name] for name in FINGERS if name in regions}
+    found = replace(palm, tips=tips, valleys=valleys, regions=regions, digits=digits)
+    return replace(found, side="right" if thumb_right else "left")
 
 
 def _on_outline(tip: Points, up: Points, outline: Points, scale: float) -> Points:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from thenar.anatomy.body import Body
 from thenar.anatomy.finder.network import Pyramid
 from thenar.anatomy.finder.search import SETTINGS, Sighting, survey
+from thenar.anatomy.hands import with_digits
 from thenar.anatomy.quality import Bounds
-from thenar.anatomy.sighted import body_of, from_thumb, readings
+from thenar.anatomy.sighted import body_of, readings
 from thenar.anatomy.windows import behind_a_window
 from thenar.images import Sample
 
@@ -33,5 +34,5 @@ def _body(pyramid: Pyramid, sighting: Sighting) -> Body:
     body = body_of(pyramid, sighting, "veins", BOUNDS)
     if sighting.aim.fist:
         return body
-    tips, _, valleys, _ = from_thumb(sighting, sighting.thumb_right > 0.5)
-    return replace(body, tips=tips, valleys=valleys)
+    opened = with_digits(body, sighting, sighting.thumb_right > 0.5, pyramid.sample)
+    return replace(opened, side=None, regions=body.regions)

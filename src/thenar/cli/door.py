@@ -120,11 +120,17 @@ def door(
 
 @app.command(epilog=example("thenar cameras"))
 def cameras(location: GalleryOption = None, as_json: JsonOption = False) -> None:
-    """Show when each camera door last reported that it works."""
+    """Show when each camera door last reported, and which of its outputs did not work."""
     with open_records(location) as gallery:
         found = gallery.cameras.list()
-    rows = [(each.name, each.door, f"{each.seen:%Y-%m-%d %H:%M:%S}") for each in found]
-    report({"cameras": [vars(each) for each in found]}, table(("camera", "door", "last seen"), rows), as_json)
+    rows = [
+        (each.name, each.door, f"{each.seen:%Y-%m-%d %H:%M:%S}", ", ".join(each.faults)) for each in found
+    ]
+    report(
+        {"cameras": [vars(each) for each in found]},
+        table(("camera", "door", "last seen", "faults"), rows),
+        as_json,
+    )
 
 
 def _decider(
@@ -164,6 +170,8 @@ def _lines(as_json: bool) -> "Output":
         def act(self, answer: visits.Answer) -> bool:
             told = facts(answer)
             outcome = f"accepted {answer.subject}" if answer.accepted else f"refused: {answer.reason}"
+            if answer.door == "failed":
+                outcome += ", but the door did not open"
             report(told, f"{told['time']}  {outcome}", as_json)
             sys.stdout.flush()
             return False

@@ -33,11 +33,13 @@ class Patience:
     """In seconds."""
 
     silent: float = 1.0
-    """With no new picture for so long, the door says so."""
+    """With no picture for so long, the door says so."""
     frozen: float = 8.0
-    """After so long, the camera is opened afresh."""
+    """With no new picture for so long, the camera is opened afresh."""
     reopen: float = 1.0
     """Between tries, for a camera that fails outright."""
+    repeat: float = 0.25
+    """The same picture is passed on no more often. A compressed stream repeats one while nothing moves."""
 
 
 def is_recording(source: str) -> bool:
@@ -68,6 +70,7 @@ def sample_of(pixels: Pixels, *, mirrored: bool = False) -> Sample:
 def watched(opened: Callable[[], Iterator[Pixels]], patience: Patience | None = None) -> Frames:
     """The newest frame each time, for ever. A driver may hang in a read, so each opening has a thread of its own."""
     patience = patience or Patience()
+    last, changed, passed = None, 0.0, 0.0
     while True:
         newest, abandoned = queue.Queue[Pixels](1), threading.Event()
         reader = threading.Thread(target=_read, args=(opened, newest, abandoned), daemon=True)
@@ -79,9 +82,15 @@ def watched(opened: Callable[[], Iterator[Pixels]], patience: Patience | None = 
                     pixels = newest.get(timeout=patience.silent)
                 except queue.Empty:
                     yield time.monotonic(), None
-                else:
-                    yield time.monotonic(), pixels
-                    fresh = time.monotonic()
+                    continue
+                now = time.monotonic()
+                if last is None or not np.array_equal(last, pixels):
+                    yield now, pixels
+                    last = pixels
+                    fresh = changed = passed = time.monotonic()
+                elif now - passed >= patience.repeat:
+                    passed = now
+                    yield now, pixels if now - changed < patience.frozen else None
         finally:
             abandoned.set()
             reader.join(patience.silent)
@@ -92,16 +101,13 @@ def watched(opened: Callable[[], Iterator[Pixels]], patience: Patience | None = 
 def _read(
     opened: Callable[[], Iterator[Pixels]], newest: queue.Queue[Pixels], abandoned: threading.Event
 ) -> None:
-    last = None
     try:
         for pixels in opened():
             if abandoned.is_set():
                 return
-            # A working sensor has noise, so the same picture twice is a frozen one.
-            if last is None or not np.array_equal(last, pixels):
-                with contextlib.suppress(queue.Empty):
-                    newest.get_nowait()
-                newest.put(last := pixels)
+            with contextlib.suppress(queue.Empty):
+                newest.get_nowait()
+            newest.put(pixels)
     except (ThenarError, cv2.error) as error:
         _log.debug("The camera failed. %s", error)
 

@@ -1,5 +1,6 @@
 """What is in a frame, at as little cost as will do. An empty doorway is what a door sees most."""
 
+import copy
 import functools
 import math
 from dataclasses import dataclass
@@ -9,19 +10,20 @@ import numpy as np
 
 from thenar.access import liveness
 from thenar.access.tracking import Glimpse
-from thenar.anatomy.body import Region
 from thenar.anatomy.finder.answers import Place
-from thenar.anatomy.finder.network import Pyramid, look_at
-from thenar.anatomy.finder.search import UP
-from thenar.anatomy.hands import find_hand
+from thenar.anatomy.finder.network import Pyramid
+from thenar.anatomy.finder.search import glance
 from thenar.anatomy.outlines import length
 from thenar.anatomy.quality import refusal
-from thenar.comparing import registry
 from thenar.door import visits
 from thenar.door.visits import Prompt
 from thenar.errors import UnusableImage
 from thenar.images import Floats, Sample
-from thenar.methods.base import Analysis, Method
+from thenar.methods import stages
+from thenar.methods.base import Analysis
+from thenar.methods.default import Default
+from thenar.methods.parts import Found
+from thenar.methods.recipes import Reading
 
 GLANCE_SECONDS = 0.2
 """Between quick looks at an empty view."""
@@ -46,21 +48,26 @@ _ADVICE = {"too_small": visits.CLOSER, "too_blurred": visits.HOLD}
 class Sight:
     """A usable frame."""
 
-    method: Method
+    method: Default
     sample: Sample
+    readings: list[Reading]
     time: float
-    quality: int
     glimpse: Glimpse | None
     """Of an open hand."""
 
     @functools.cached_property
     def analysis(self) -> Analysis:
-        return self.method.analyse(self.sample)
+        return stages.encode(self.method, self.method.recipe, self.sample, self.readings)
+
+    @property
+    def quality(self) -> int:
+        """Few of an open hand's many frames are ever encoded."""
+        return self.glimpse.body.quality if self.glimpse else self.analysis.template.quality
 
 
 class Eye:
     def __init__(self, trait: str) -> None:
-        self.method = registry.get_method(trait)
+        self.method = Default(trait)
         self._glanced = self._searched = -math.inf
         self._following = False
         self._last: Floats | None = None
@@ -78,7 +85,7 @@ class Eye:
                 return self._advice
         self._searched = time
         try:
-            seen = self._open_hand(sample, time) if self.follows_fingers else self._other(sample, time)
+            seen = self._search(sample, time)
         except UnusableImage as error:
             advice = _ADVICE.get(error.code, Prompt(error.code, error.message))
             # A search that finds nothing is the dearest, so the next frames only get a glance.
@@ -90,33 +97,30 @@ class Eye:
             self._following, self._advice = False, seen
         return seen
 
-    @property
-    def follows_fingers(self) -> bool:
-        return self.method.trait == liveness.TRAIT
-
     def _worth_a_search(self, sample: Sample, *, overdue: bool) -> bool:
-        if not self.follows_fingers:
+        # The finder knows no crop or print, nor a palm behind a window.
+        if self.method.trait != "hand":
             return overdue or self._moved(sample)
-        height, width = sample.pixels.shape[:2]
-        whole = Region(np.array([width - 1, height - 1]) / 2, UP, max(height, width), max(height, width))
-        places = look_at(Pyramid(sample), whole).places(WORTH_A_SEARCH)
+        places = glance(Pyramid(sample)).places(WORTH_A_SEARCH)
         new = [place for place in places if not any(_is_like(place, tried) for tried in self._tried)]
         self._tried = places if overdue else self._tried + new
         return overdue or bool(new)
 
-    def _open_hand(self, sample: Sample, time: float) -> Sight | Prompt:
-        body = find_hand(sample)
-        if body.quality < LEAST_QUALITY:
-            raise refusal("no_hand", "hand")
-        if not body.alone:
-            return visits.ONE_HAND
-        if not liveness.shows_fingers(body):
-            return visits.FINGERS_IN_VIEW
-        return Sight(self.method, sample, time, body.quality, Glimpse(sample, body))
-
-    def _other(self, sample: Sample, time: float) -> Sight | Prompt:
-        moved, quality = self._moved(sample), self.method.extract(sample).quality
-        return visits.HOLD if moved else Sight(self.method, sample, time, quality, None)
+    def _search(self, sample: Sample, time: float) -> Sight | Prompt:
+        readings = self.method.recipe.find(sample)
+        part, *_ = readings[0].values()
+        if isinstance(part, Found) and liveness.must_move(part.body, self.method.trait):
+            if part.quality < LEAST_QUALITY:
+                raise refusal("no_hand", "hand")
+            if not part.body.alone:
+                return visits.ONE_HAND
+            if not liveness.shows_fingers(part.body):
+                return visits.FINGERS_IN_VIEW
+            return Sight(self.method, sample, readings, time, Glimpse(sample, part.body))
+        moved, sight = self._moved(sample), Sight(self.method, sample, readings, time, None)
+        if isinstance(sight.analysis.outcome, UnusableImage):
+            raise copy.copy(sight.analysis.outcome)
+        return visits.HOLD if moved else sight
 
     def _moved(self, sample: Sample) -> bool:
         small = cv2.resize(sample.pixels, THUMBNAIL, interpolation=cv2.INTER_AREA)

@@ -1,6 +1,7 @@
 """A door that holds the gallery itself. The person in front of it is trusted no more than at any terminal."""
 
 from thenar.access.callers import Caller
+from thenar.access.cameras import Trouble
 from thenar.access.requests import Request
 from thenar.door.visits import Answer, Film
 from thenar.gallery import Gallery
@@ -16,8 +17,8 @@ class Local:
         self._caller = Caller.terminal("camera" if door is None else f"camera at {door}").at(door)
         self._trait = trait
 
-    def report(self) -> str:
-        return report(self._gallery, self._caller, self._trait)
+    def report(self, trouble: Trouble) -> str:
+        return report(self._gallery, self._caller, self._trait, trouble)
 
     def decide(self, film: Film) -> Answer:
         decision = self._gallery.decide(
@@ -35,8 +36,8 @@ class Local:
         return Answer(decision.accepted, decision.reason, decision.subject, decision.card, decision.replayed)
 
 
-def report(gallery: Gallery, caller: Caller, asked: str | None) -> str:
+def report(gallery: Gallery, caller: Caller, asked: str | None, trouble: Trouble) -> str:
     """Note a working camera, and give its trait: its door's, the one asked for, or the one held longest."""
     trait = gallery.method(gallery.doors.trait(caller.door, asked) or [*gallery.traits(), "hand"][0]).trait
-    gallery.cameras.report(caller)
+    gallery.cameras.report(caller, trouble)
     return trait

@@ -114,7 +114,7 @@ class Loop:
             return None
         self._visit = None
         # A hand that left without moving is logged, but nothing may open for someone who has gone.
-        return None if visit.hand or not self._eye.follows_fingers else self._last_film(visit)
+        return self._last_film(visit) if not visit.hand and all(map(_is_open, visit.moments)) else None
 
     def finish(self) -> Film | None:
         """At the end of a recording, the film of a visit that is still undecided."""
@@ -143,8 +143,11 @@ class Loop:
             self.prompt = visits.WAIT if visit.film else visits.LEAVE
             return None
         lasted = sight.time - visit.began
-        self.prompt = visits.MOVE if sight.glimpse and lasted >= SETTINGS.ask_after else visits.HOLD
-        if visit.previous is None:
+        if sight.glimpse:
+            self.prompt = visits.MOVE if lasted >= SETTINGS.ask_after else visits.HOLD
+        else:
+            self.prompt = visits.FINGERS_IN_VIEW if visit.answer else visits.HOLD
+        if visit.previous is None or bool(visit.previous.glimpse) != bool(sight.glimpse):
             visit.previous = sight
             return None
         now, visit.previous = (visit.previous, sight), None
@@ -156,12 +159,13 @@ class Loop:
 
     def _partner(self, visit: _Visit, now: Moment) -> Moment | None:
         """An earlier moment with which this one makes a film. Each call tests another, to keep up with the camera."""
-        least = SETTINGS.least_quality * max(map(_quality, [*visit.moments, now]))
-        good = [moment for moment in visit.moments if _quality(moment) >= least]
+        alike = [moment for moment in visit.moments if _is_open(moment) == _is_open(now)]
+        least = SETTINGS.least_quality * max(map(_quality, [*alike, now]))
+        good = [moment for moment in alike if _quality(moment) >= least]
         if not good or _quality(now) < least:
             return None
-        if not self._eye.follows_fingers:
-            return max(good, key=_quality)
+        if not _is_open(now):
+            return None if visit.answer else max(good, key=_quality)
         visit.tests += 1
         earlier = good[(0, len(good) // 2, 0, len(good) // 4)[visit.tests % 4]]
         before, after = ([sight.glimpse for sight in moment if sight.glimpse] for moment in (earlier, now))
@@ -181,7 +185,9 @@ class Loop:
             return None
         visit.hand, visit.strangers = hand, 0
         visit.film = Film(
-            [one.sample for one in attempts], [one.sample for one in followers], visit.lingering
+            [one.analysis for one in attempts],
+            [one.glimpse or one.sample for one in followers],
+            visit.lingering,
         )
         visit.filmed = visit.sent = visit.checked = self._time
         self.prompt = visits.WAIT
@@ -193,6 +199,10 @@ class Loop:
         except UnusableImage:
             return False
         return bool(scores.max() >= SETTINGS.same_hand)
+
+
+def _is_open(moment: Moment) -> bool:
+    return moment[0].glimpse is not None
 
 
 def _quality(moment: Moment) -> int:

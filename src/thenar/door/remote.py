@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 from PIL import Image
 
+from thenar.access.cameras import Trouble
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.door.visits import Answer, Film
 from thenar.errors import ThenarError, Unavailable, UsageError
@@ -40,14 +41,14 @@ class Remote:
     def close(self) -> None:
         self._client.close()
 
-    def report(self) -> str:
-        return str(self._post("heartbeat", ["trait"], json={"trait": self._trait})["trait"])
+    def report(self, trouble: Trouble) -> str:
+        return str(self._post("heartbeat", ["trait"], json={"trait": self._trait, **vars(trouble)})["trait"])
 
     def decide(self, film: Film) -> Answer:
         asked = {"trait": self._trait, "far": self._far, "lingering": film.lingering}
         request = {
             "data": {name: value for name, value in asked.items() if value is not None},
-            "files": [("image", ("frame.png", _png(frame))) for frame in film.attempts + film.followers],
+            "files": [("image", ("frame.png", _png(frame))) for frame in film.frames],
             "headers": {"Idempotency-Key": film.key},
         }
         try:

@@ -2,10 +2,12 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from thenar.access import liveness
+from thenar.access.cameras import MOST_UNOPENED, Outlet, Trouble
 from thenar.door import camera, visits
 from thenar.door.loop import Loop
 from thenar.door.outputs import Output
@@ -21,10 +23,11 @@ _log = logging.getLogger(__name__)
 
 def limits_of(trait: str) -> str:
     """What whoever installs a door must know of it."""
-    if trait == liveness.TRAIT:
+    if trait in liveness.TRAITS:
         return (
-            "The fingers must move, which a photo's do not. A video or a cast of a member's hand may pass, and no "
-            "real fake was tried. Fists, scanners, prints and crops have no liveness check."
+            "An open hand's fingers must move, which a photo's do not. A video or a cast of a member's hand may "
+            "pass, and no real fake was tried. Fists, veins enrolled without their fingers in view, scanners, prints "
+            "and crops have no liveness check."
         )
     return (
         f"There is no liveness check for {trait}, nor for any fist, scanner, print or crop. A copied file is "
@@ -38,6 +41,9 @@ class Door:
         self._loop: Loop | None = None
         self._prompt: Prompt | None = None
         self._next_report = -math.inf
+        self._faults: list[Outlet] = []
+        self._unopened = deque[tuple[str, Outlet]](maxlen=MOST_UNOPENED)
+        """Kept until the deciding side has heard of them."""
         self.failure: ThenarError | None = None
         """Why the last call to the deciding side got no answer."""
 
@@ -47,7 +53,7 @@ class Door:
             if pixels is None:
                 self._show(visits.NO_CAMERA)
                 continue
-            if time >= self._next_report:
+            if self._faults_changed() or time >= self._next_report:
                 self._report(time)
             if self._loop:
                 self._decide(
@@ -58,17 +64,28 @@ class Door:
                 self._next_report = min(self._next_report, time + RETRY_SECONDS)
         if self._loop:
             self._decide(self._loop, self._loop.finish())
+        if self._unopened:
+            self._report(math.inf)
+
+    def _faults_changed(self) -> bool:
+        faults = [output.outlet for output in self._outputs if output.outlet and not output.works]
+        if faults == self._faults:
+            return False
+        self._faults = faults
+        _log.warning("%s", f"Out of order: {', '.join(faults)}." if faults else "Every output works again.")
+        return True
 
     def _report(self, time: float) -> None:
         self._next_report = time + REPORT_SECONDS
         try:
-            trait = self._decider.report()
+            trait = self._decider.report(Trouble(self._faults, dict(self._unopened)))
         except ThenarError as error:
             if self._loop is None and not isinstance(error, Unavailable):
                 raise
             self._note(error)
             return
         self._note(None)
+        self._unopened.clear()
         if self._loop is None or self._loop.trait != trait:
             self._loop = Loop(trait)
             _log.warning("%s", limits_of(trait))
@@ -91,6 +108,9 @@ class Door:
             except ThenarError as error:
                 _log.error("The door did not open. %s", error)
                 answer = replace(answer, door="failed")
+                if output.outlet:
+                    self._unopened.append((film.key, output.outlet))
+                    self._next_report = -math.inf
 
     def _show(self, prompt: Prompt) -> None:
         if prompt != self._prompt:

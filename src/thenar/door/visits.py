@@ -5,20 +5,30 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from thenar.access.answers import Reason
+from thenar.access.cameras import Trouble
+from thenar.access.tracking import Glimpse
 from thenar.images import Sample
+from thenar.methods.base import Analysis
 
 
 @dataclass(frozen=True)
 class Film:
     """The few frames of a visit on which it is decided."""
 
-    attempts: list[Sample]
-    followers: list[Sample]
+    attempts: list[Analysis]
+    followers: list[Sample | Glimpse]
     """The frame after each attempt, where the hand must be seen to move."""
     lingering: str | None = None
     """Who was let in just before, if the view has hardly been empty since."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Sending a film again under its key logs nothing twice."""
+
+    @property
+    def frames(self) -> list[Sample]:
+        """For a side that must find the hands for itself."""
+        return [
+            each if isinstance(each, Sample) else each.sample for each in (*self.attempts, *self.followers)
+        ]
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ NO_CAMERA = Prompt("no_camera", "The camera gives no picture")
 class Decider(Protocol):
     """A gallery or a server. Both raise a `ThenarError` when they cannot answer."""
 
-    def report(self) -> str:
-        """Say that this door is working, and learn its trait."""
+    def report(self, trouble: Trouble) -> str:
+        """Say that this door has pictures and how its outputs are, and learn its trait."""
 
     def decide(self, film: Film) -> Answer: ...

@@ -14,7 +14,7 @@ from thenar.images import Sample
 from thenar.methods import codes, drawing
 from thenar.methods.base import Analysis, Method, Picture
 from thenar.methods.parts import Found, Part
-from thenar.methods.recipes import Recipe
+from thenar.methods.recipes import Reading, Recipe
 from thenar.methods.templates import SEVERAL_HANDS, Template
 
 
@@ -62,6 +62,11 @@ def run(method: Method, recipe: Recipe, sample: Sample, *, stored: bool = False)
     except UnusableImage as refusal:
         # A copy, because the traceback would keep every step's pixels alive.
         return Findings(method, sample, copy.copy(refusal), [], {})
+    return encode(method, recipe, sample, readings)
+
+
+def encode(method: Method, recipe: Recipe, sample: Sample, readings: list[Reading]) -> Findings:
+    """The rest of a run, from what `recipe.find` gave."""
     parts = [part for reading in readings for part in reading.values()]
     usable, refusals = [], []
     for reading in readings:

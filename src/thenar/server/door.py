@@ -9,7 +9,9 @@ from fastapi import APIRouter, Header, Request
 
 from thenar import images
 from thenar.access import answers, requests
+from thenar.access.cameras import NO_TROUBLE, Trouble
 from thenar.access.deadlines import Deadline
+from thenar.access.tracking import Glimpse
 from thenar.door import camera, local
 from thenar.door.loop import Loop
 from thenar.door.running import REPORT_SECONDS
@@ -17,11 +19,13 @@ from thenar.door.visits import Answer
 from thenar.errors import GalleryError
 from thenar.gallery import Decision
 from thenar.images import ImageLike
+from thenar.methods.base import Analysis
 from thenar.server import forms, preview
 from thenar.server.gate import Call, TerminalRoute, ThisCall
 from thenar.server.messages import (
     PROBLEMS,
     Decided,
+    Heard,
     Heartbeat,
     IdentifyForm,
     Me,
@@ -73,7 +77,8 @@ async def visit(call: ThisCall, request: Request, idempotency_key: IdempotencyKe
         raise Refusal(
             400, "bad_request", "Send each frame with the one that followed it: two or four images."
         )
-    return await _decide_visit(call, form, form.image, form.image, idempotency_key)
+    half = len(form.image) // 2
+    return await _decide_visit(call, form, form.image[:half], form.image[half:], form.image, idempotency_key)
 
 
 @router.post("/watch", response_model_exclude_unset=True, openapi_extra=forms.described(WatchForm))
@@ -93,7 +98,7 @@ async def watch(call: ThisCall, request: Request) -> Watched:
         )
         if film:
             asked = VisitForm.model_construct(image=[], trait=loop.trait, lingering=film.lingering)
-            told = await _decide_visit(call, asked, film.attempts + film.followers, [], film.key)
+            told = await _decide_visit(call, asked, film.attempts, film.followers, [], film.key)
             loop.hear(film, Answer(told.accepted, told.reason, told.subject, replayed=told.replayed))
             screen.decided = told
         decision = screen.decided if loop.answer else None
@@ -101,9 +106,9 @@ async def watch(call: ThisCall, request: Request) -> Watched:
 
 
 @router.post("/heartbeat")
-async def heartbeat(call: ThisCall, asked: Heartbeat) -> Heartbeat:
-    """Say that this is a camera door and that it works, and learn its trait. Its open hands must move from now on."""
-    return Heartbeat(trait=await _report(call, asked.trait))
+async def heartbeat(call: ThisCall, asked: Heartbeat) -> Heard:
+    """Say that this is a camera door and how it is, and learn its trait. Its open hands must move from now on."""
+    return Heard(trait=await _report(call, asked.trait, Trouble(asked.faults, asked.unopened)))
 
 
 @router.post("/preview", openapi_extra=forms.described(PreviewForm))
@@ -164,13 +169,18 @@ async def _decide(call: Call, form: VerifyForm | IdentifyForm, idempotency_key: 
 
 
 async def _decide_visit(
-    call: Call, form: VisitForm, frames: Sequence[ImageLike], files: Sequence[bytes], key: str | None
+    call: Call,
+    form: VisitForm,
+    attempts: Sequence[ImageLike | Analysis],
+    followers: Sequence[ImageLike | Glimpse],
+    files: Sequence[bytes],
+    key: str | None,
 ) -> Decided:
     """`files` are those of the frames that are yet to be decoded."""
-    service, half = call.service, len(frames) // 2
+    service = call.service
     request = requests.Request(
         call.caller,
-        frames[:half],
+        attempts,
         trait=form.trait,
         far=_far(call, form.far),
         dpi=form.dpi,
@@ -178,15 +188,15 @@ async def _decide_visit(
         idempotency_key=key,
         shown=call.began,
         deadline=Deadline(service.decision_seconds),
-        followers=frames[half:],
+        followers=followers,
         lingering=form.lingering,
     )
     return await _answer(call, request, await service.match(files, lambda: service.gallery.decide(request)))
 
 
-async def _report(call: Call, trait: str | None) -> str:
+async def _report(call: Call, trait: str | None, trouble: Trouble = NO_TROUBLE) -> str:
     gallery = call.service.gallery
-    return await call.service.change(lambda: local.report(gallery, call.caller, trait))
+    return await call.service.change(lambda: local.report(gallery, call.caller, trait, trouble))
 
 
 def _far(call: Call, asked: float | None) -> float:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBytes
 
 from thenar.access.answers import Reason
+from thenar.access.cameras import MOST_UNOPENED, Outlet
 from thenar.comparing.registry import TRAITS
 from thenar.gallery import ROLES, ApiKey, Candidate, Door, Event, Refused, Subject
 from thenar.inputs.days import Order
@@ -86,6 +87,16 @@ class WatchForm(_Asked):
 
 class Heartbeat(_Asked):
     trait: Trait | None = None
+    faults: list[Outlet] = Field([], description="The door's outputs that do not work now.")
+    unopened: dict[str, Outlet] = Field(
+        {},
+        max_length=MOST_UNOPENED,
+        description="The idempotency keys of accepts that were not passed on, each with the output that failed.",
+    )
+
+
+class Heard(BaseModel):
+    trait: Trait
 
 
 class PreviewForm(_Shown):

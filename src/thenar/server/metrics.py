@@ -31,8 +31,12 @@ class Metrics:
         self._seen = Gauge(
             "thenar_camera_last_seen_seconds", "Since 1970.", ["camera", "door"], registry=registry
         )
+        self._faults = Gauge(
+            "thenar_camera_faults", "Outputs that did not work then.", ["camera", "door"], registry=registry
+        )
 
     def text(self, cameras: Iterable[Camera] = ()) -> bytes:
         for camera in cameras:
             self._seen.labels(camera.name, camera.door or "").set(camera.seen.timestamp())
+            self._faults.labels(camera.name, camera.door or "").set(len(camera.faults))
         return generate_latest(self._registry)

@@ -263,6 +263,7 @@ cameras = Table(
     Column("actor", Text, nullable=False),
     Column("door", Text),
     Column("seen", Moment, nullable=False),
+    Column("faults", Text, nullable=False),  # The outputs that did not work then, between spaces.
 )
 
 # Written to learn whether a decision could be.

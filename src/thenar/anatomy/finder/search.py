@@ -111,6 +111,11 @@ def survey(pyramid: Pyramid) -> Scene:
     return Scene(pyramid, [] if shows_a_foot else hands, shows_a_foot)
 
 
+def glance(pyramid: Pyramid) -> Look:
+    """The first look of a survey, which is enough to tell whether the rest is worth it."""
+    return look_at(pyramid, *next(_overviews(*pyramid.sample.pixels.shape[:2])))
+
+
 def _overviews(height: int, width: int) -> Iterator[tuple[Region, float]]:
     """The whole image; then a wider view, for a hand that overfills it; then its parts, for a small one.
 

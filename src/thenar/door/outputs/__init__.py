@@ -3,10 +3,19 @@
 import dataclasses
 from datetime import datetime
 
+from thenar.access.cameras import Outlet
 from thenar.door.visits import Answer, Prompt
 
 
 class Output:
+    outlet: Outlet | None = None
+    """The name under which its failures are reported."""
+
+    @property
+    def works(self) -> bool:
+        """As far as can be told without opening the door."""
+        return True
+
     def show(self, prompt: Prompt) -> None:
         """Called when the prompt changes."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import queue
 import threading
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,8 @@ PATIENCE_SECONDS = 2
 
 class Mqtt(Output):
     """`address` is mqtt://USER:PASSWORD@HOST:PORT/TOPIC, or the same with mqtts."""
+
+    outlet = "mqtt"
 
     def __init__(self, address: str) -> None:
         try:
@@ -45,14 +48,18 @@ class Mqtt(Output):
         client.loop_start()
         self._tried.wait(PATIENCE_SECONDS)
 
+    @property
+    def works(self) -> bool:
+        return self._client.is_connected()
+
     def show(self, prompt: Prompt) -> None:
         self._client.publish(f"{self._topic}/prompt", json.dumps(vars(prompt)), retain=True)
 
     def act(self, answer: Answer) -> bool:
         """Sent at most once and never kept: a door that opens late opens for someone else."""
-        if self._client.is_connected():
+        if sent := self.works:
             self._client.publish(f"{self._topic}/decision", json.dumps(facts(answer)), qos=0)
-        elif answer.accepted and answer.door != "opened":
+        if answer.accepted and answer.door != "opened" and not (sent and self._has_caught_up()):
             raise Unavailable("The MQTT broker cannot be reached, or refuses this door.")
         return False
 
@@ -63,7 +70,18 @@ class Mqtt(Output):
             )
         self._client.disconnect()
         self._client.loop_stop()
-        self._client.on_connect = None
+        self._client.on_connect = self._client.on_unsubscribe = None
+
+    def _has_caught_up(self) -> bool:
+        """Whether the broker answers a further packet. To have the decision acknowledged would resend it later."""
+        answered = queue.SimpleQueue[int | None]()
+        self._client.on_unsubscribe = lambda _, __, number, *___: answered.put(number)
+        _, asked = self._client.unsubscribe(self._topic)
+        with contextlib.suppress(queue.Empty):
+            while answered.get(timeout=PATIENCE_SECONDS) != asked:
+                pass  # The late answer to an earlier packet.
+            return True
+        return False
 
     def _connected(self, *_: object) -> None:
         self._client.publish(f"{self._topic}/status", "online", retain=True)

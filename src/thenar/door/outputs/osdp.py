@@ -43,6 +43,8 @@ def wiegand(card: str | None, bits: int) -> bytes:
 class Reader(Output):
     """It speaks only over the secure channel. `key` is the base key that the controller has, in hexadecimal."""
 
+    outlet = "osdp"
+
     def __init__(self, bus: Bus, key: str) -> None:
         if not re.fullmatch("[0-9a-fA-F]{32}", key):
             raise UsageError(
@@ -73,12 +75,16 @@ class Reader(Output):
         )
         self._reader.start()
 
+    @property
+    def works(self) -> bool:
+        return bool(self._reader.is_sc_active() and self._reader.is_online())
+
     def act(self, answer: Answer) -> bool:
         if not answer.accepted:
             return False
         card = osdp.events.CardRead(data=wiegand(answer.card, self._bits), bits=self._bits)
         self._fates = queue.SimpleQueue()
-        if self._reader.is_sc_active() and self._reader.submit_event(card):
+        if self.works and self._reader.submit_event(card):
             with contextlib.suppress(queue.Empty):
                 if self._fates.get(timeout=PATIENCE_SECONDS) == osdp.CompletionStatus.Ok:
                     return False

@@ -48,6 +48,8 @@ class Sitting:
     light: Light
     arm_shown: float = math.inf
     """Millimetres from the centre of the palm at which the arm is lost in the dark, or behind the hand."""
+    box: Box | None = None
+    """What is cut out, if not just the hand. A video keeps one, or its blotches and clothes would flicker."""
 
 
 def cutout(sitting: Sitting, density: float, rng: Generator) -> Cutout:
@@ -58,7 +60,7 @@ def cutout(sitting: Sitting, density: float, rng: Generator) -> Cutout:
     tips, bases, valleys, wrist, centre = (view.seen(np.array(points))[0][:, :2] for points in marks)
     joints = np.vstack([tips, bases, [(-70, ARM_REACH - MARGIN), (70, -50)]])
     (left, top), (right, bottom) = joints.min(axis=0) - MARGIN, joints.max(axis=0) + MARGIN
-    box: Box = left, top, right, bottom
+    left, top, _, _ = box = sitting.box or (left, top, right, bottom)
     relief = cast(hand, view, box, density)
     colour = shade(relief, sitting.person, sitting.side, sitting.tone, sitting.light, rng)
     placed = ((points - (left, top)) * density for points in (tips, bases, valleys, wrist[0], centre[0]))

@@ -27,4 +27,5 @@ def upgrade() -> None:
         Column("actor", Text, nullable=False),
         Column("door", Text),
         Column("seen", Double, nullable=False),
+        Column("faults", Text, nullable=False),
     )

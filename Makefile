@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench finder calibration
+.PHONY: demo test bench finder projection calibration
 
 demo: .venv/.base
 	$(BIN)/thenar demo
@@ -18,6 +18,9 @@ bench: .venv/.bench
 
 calibration: .venv/.base
 	$(BIN)/python -m training.calibration $(DATA) $(TRAITS)
+
+projection: .venv/.base
+	$(BIN)/python -m training.projection
 
 finder: .venv/.train
 	$(BIN)/python -m training.finder

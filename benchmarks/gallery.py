@@ -6,15 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from benchmarks.harness import Figure, seconds
+from benchmarks.harness import Figure, run_released, seconds
+from benchmarks.search import distractors
 from thenar import images
-from thenar.comparing import batch, registry
+from thenar.comparing import registry
 from thenar.gallery import Gallery
 from thenar.inputs import datasets
 from thenar.members import packing, references, subjects, traits
@@ -22,7 +23,6 @@ from thenar.members.methods import made_by
 from thenar.methods.templates import Template
 
 SMALL, MEDIUM, LARGE = 100, 10_000, 100_000
-DUPLICATES_STEPS = 10
 
 
 def run(data: Path) -> Iterator[Figure]:
@@ -37,7 +37,8 @@ def _measure(entries: list[datasets.Entry], trait: str, folder: Path) -> Iterato
         people.setdefault(entry.subject, []).append(entry.path)
     name, (_, probe, *_) = next(iter(people.items()))
     newcomers = {subject: paths[:1] for subject, paths in people.items()}
-    strangers = _strangers(entries, trait)
+    turned = [np.rot90(images.load(entry.path).pixels) for entry in entries]  # They then match nobody.
+    strangers = distractors(registry.get_method(trait), turned)
     rates, verify, identify = {}, {}, {}
     for size in (SMALL, 0, MEDIUM, LARGE):  # The first also warms the kernels.
         with Gallery(folder / f"{size}.db", key_file=folder / "keys") as gallery:
@@ -52,6 +53,8 @@ def _measure(entries: list[datasets.Entry], trait: str, folder: Path) -> Iterato
             if size == LARGE:
                 yield from _duplicates(gallery, trait)
     yield Figure(f"{trait}: load the index of {LARGE:,}, once a process", loaded - start, "s")
+    share = (loaded - start) / run_released("released_gallery", trait, probe, LARGE)
+    yield Figure(f"{trait}: that time over release 0.2.0's", share, "times", at_most=0.25)
     yield Figure(f"{trait}: bulk enrolment, empty gallery", rates[0], "subjects/s")
     yield Figure(f"{trait}: that rate among {LARGE:,}", rates[LARGE] / rates[0], "times", at_least=0.2)
     yield Figure(f"{trait}: Gallery.verify among {SMALL}", 1000 * verify[SMALL], "ms")
@@ -73,37 +76,25 @@ def _measure(entries: list[datasets.Entry], trait: str, folder: Path) -> Iterato
 
 
 def _duplicates(gallery: Gallery, trait: str) -> Iterator[Figure]:
-    """The steps are all alike, so a few of them tell the time of the whole."""
-    process, shares, memory = psutil.Process(), [], []
-
-    def first(steps: Sequence[object]) -> Iterator[object]:
-        shares.append(len(steps[:DUPLICATES_STEPS]) / len(steps))
-        for step in steps[:DUPLICATES_STEPS]:
-            yield step
-            memory.append(process.memory_info().rss / 2**20)
-
-    gallery.duplicates(progress=lambda steps: steps[:1])
-    before, start = process.memory_info().rss / 2**20, time.perf_counter()
-    gallery.duplicates(progress=first)
-    minutes = (time.perf_counter() - start) / shares[0] / 60
-    yield Figure(f"{trait}: duplicates among {LARGE:,}, from its first {shares[0]:.1%}", minutes, "min")
-    yield Figure(f"{trait}: memory that those steps add", max(memory) - before, "MB", at_most=100)
+    process = psutil.Process()
+    before, start = process.memory_info().rss, time.perf_counter()
+    gallery.duplicates()
+    minutes = (time.perf_counter() - start) / 60
+    yield Figure(f"{trait}: duplicates among {LARGE:,}", minutes, "min", at_most=2)
+    yield Figure(
+        f"{trait}: memory that this adds", (process.memory_info().rss - before) / 2**20, "MB", at_most=100
+    )
 
 
-def _strangers(entries: list[datasets.Entry], trait: str) -> list[bytes]:
-    """Real images, turned so that they match nobody."""
-    turned = (np.rot90(images.load(entry.path).pixels, turns) for entry in entries for turns in (1, 2, 3))
-    made = batch.extract_all(registry.get_method(trait), itertools.islice(turned, LARGE))
-    return [template.to_bytes() for template in made if isinstance(template, Template)]
-
-
-def _fill(gallery: Gallery, trait: str, templates: list[bytes], size: int) -> None:
-    """Writes rows directly. Templates repeat, and samples are tiny, since no timed step reads them."""
+def _fill(gallery: Gallery, trait: str, templates: Iterator[Template], size: int) -> None:
+    """Writes rows directly. Samples are tiny, since no timed step reads them."""
     sample = packing.pack(images.Sample(np.zeros((32, 32), np.uint8)))
     version = made_by(registry.get_method(trait))
     with gallery._store.writing() as transaction:
         traits.admit(transaction, trait)
-        for number, template in zip(range(size), itertools.cycle(templates)):
+        for number, template in enumerate(itertools.islice(templates, size)):
             name = f"stranger-{number}"
             subjects.add(transaction, name, None)
-            references.add(transaction, sample, template, version, subject=name, trait=trait, digest="")
+            references.add(
+                transaction, sample, template.to_bytes(), version, subject=name, trait=trait, digest=""
+            )

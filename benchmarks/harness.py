@@ -1,9 +1,11 @@
 """What every benchmark shares: timing, error rates, turned copies, and a way to report."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +16,9 @@ import numpy as np
 from PIL import Image
 
 from thenar.evaluation.metrics import Curve, Errors, Pairs
+
+RELEASED = "098d22a"
+"""The commit of release 0.2.0, which some targets are set against."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +65,24 @@ def run_peer(name: str, packages: list[str], *arguments: object) -> Any:
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
         (environment / ".installed").touch()
-    command = [python, "-W", "ignore", here / "peers" / f"{name}.py", *map(str, arguments)]
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    return json.loads(subprocess.run(command, env=one_thread, stdout=subprocess.PIPE, check=True).stdout)
+    return _printed(python, name, arguments)
+
+
+def run_released(name: str, *arguments: object) -> Any:
+    """What `peers/NAME.py` prints, run with release 0.2.0 and its benchmarks in place of today's."""
+    here = Path(__file__).parent
+    release = here / ".released"
+    if not release.exists():
+        archive = subprocess.check_output(["git", "archive", RELEASED, "src", "benchmarks"], cwd=here.parent)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(release, filter="data")
+    return _printed(sys.executable, name, arguments, PYTHONPATH=f"{release / 'src'}{os.pathsep}{release}")
+
+
+def _printed(python: str | Path, name: str, arguments: tuple[object, ...], **variables: str) -> Any:
+    command = [python, "-W", "ignore", Path(__file__).parent / "peers" / f"{name}.py", *map(str, arguments)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | variables
+    return json.loads(subprocess.check_output(command, env=environment))
 
 
 def error_curve(scores: np.ndarray, same: np.ndarray) -> Curve:

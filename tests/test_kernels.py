@@ -16,10 +16,9 @@ import pytest
 from numba.extending import is_jitted
 
 import thenar
-from thenar import images, synthetic
+from thenar import images, search, synthetic
 from thenar.comparing import registry
 from thenar.evaluation.protocols import classifiers
-from thenar.search.scan import ShortCodes
 
 PACKAGE = Path(thenar.__file__).parent
 REPLAY = """
@@ -71,10 +70,7 @@ def work(pictures):
         method.compare(templates, templates)
         reference, probe = map(method.analyse, pictures[trait])
         list(reference.paired_with(probe))
-    for key, code in method.short_codes(templates[0]).items():
-        codes = ShortCodes(len(code))
-        codes.put(0, code)
-        codes.add_closeness(method.queries(templates[1])[key], np.zeros(1, np.float32))
+    search.rehearse(method, templates[0])
     synthetic.capture("hand", 0, view="webcam", dpi=10)
     classifiers.ranked(np.arange(12.0).reshape(3, 4), np.array([0, 2]), np.array([1, 3]))
 

@@ -18,6 +18,7 @@ from thenar import cli, images, synthetic
 from thenar.comparing import batch, registry
 from thenar.errors import ClusterError, GalleryError, ThenarError
 from thenar.gallery import Gallery
+from thenar.methods.templates import Template
 from thenar.runtime import cluster
 from thenar.search import Index, ShardLost, index
 from thenar.workers import executor
@@ -99,10 +100,12 @@ def test_shards_live_on_the_workers_and_give_the_local_results(site, pool, tiny_
     found = []
     for where in (None, pool):
         spread = Index(method, where)
-        spread.add(enumerate(templates))
+        spread.add(enumerate(map(Template.to_bytes, templates)))
         spread.remove([0, 6, 13])
-        spread.add([(20, templates[0]), (1, templates[13])])
-        found.append((spread.search(probe, 20), spread.neighbours([(templates[5], [5]), (probe, [])], 3)))
+        spread.add([(20, templates[0].to_bytes()), (1, templates[13].to_bytes())])
+        found.append(
+            (spread.search(probe, 20), spread.neighbours([(5, templates[5], [5]), (99, probe, [])], 3))
+        )
     assert found[0] == found[1]
     assert len(found[0][0]) == 12
     assert list(rooms(site).values()) == [2, 2]
@@ -121,15 +124,15 @@ def test_scores_survive_a_worker_with_nothing_lost_or_doubled(site, pool, monkey
 
 
 def test_an_index_gives_no_answer_until_its_lost_shards_are_restored(site, pool, tiny_shards):
-    held, spread = {key: crop(key) for key in range(12)}, Index(METHOD, pool)
+    held, spread = {key: crop(key).to_bytes() for key in range(12)}, Index(METHOD, pool)
     spread.add(held.items())
     kill_a_holder(site)
     for _ in range(2):
         with pytest.raises(ShardLost):
             spread.search(crop(0, 1), 1)
     spread.remove([1, 5, 9])
-    spread.add([(12, crop(12))])
-    spread.restore(lambda keys: [(key, crop(key)) for key in keys])
+    spread.add([(12, crop(12).to_bytes())])
+    spread.restore(lambda keys: {key: crop(key).to_bytes() for key in keys})
     assert {key for key, _ in spread.search(crop(0, 1), 99)} == {*range(13)} - {1, 5, 9}
 
 

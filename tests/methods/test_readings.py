@@ -55,9 +55,9 @@ def test_the_right_reading_counts_even_if_it_comes_second_and_costs_its_share():
 
 def test_a_large_search_follows_the_second_reading(monkeypatch):
     monkeypatch.setattr(index_module, "SMALL", 0)
-    monkeypatch.setattr(index_module, "QUICK_SHORTLIST", 4)
+    monkeypatch.setattr(index_module, "FIRST_PASS", 4)
     index = Index(get_method("vein-crop"))
-    index.add((person, template("vein-crop", person)) for person in range(30))
+    index.add((person, template("vein-crop", person).to_bytes()) for person in range(30))
     unsure = Template(template("vein-crop", 99).arrays, alternatives=(template("vein-crop", 7, 1).arrays,))
     assert index.search(unsure, 1, thorough=False)[0][0] == 7
 

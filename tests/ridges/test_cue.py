@@ -50,10 +50,9 @@ def test_a_score_is_symmetric_and_the_same_in_any_batch(codes):
 
 
 def test_short_codes_put_the_mate_first(codes):
-    pieces = np.array([ridges.short_code(code) for code in codes[::2]])
-    assert pieces.shape == (5, 24, 8)
+    pieces = ridges.short_codes(codes[::2])[:, :, None].astype(int)
     for person, probe in enumerate(codes[1::2]):
-        distances = np.bitwise_count(pieces[:, :, None] ^ ridges.short_variants(probe)).sum(axis=3)
+        distances = (abs(pieces) * ((pieces > 0) != ridges.query(probe).signs)).sum(axis=3)
         assert distances.min(axis=2).sum(axis=1).argmin() == person
 
 

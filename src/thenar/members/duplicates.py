@@ -1,5 +1,6 @@
 """Find subjects who seem to be enrolled twice."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -48,13 +49,15 @@ def find(
 ) -> list[Duplicate]:
     """Pairs, most alike first. `rate` is the chance of even one false pair in the whole list."""
     best: dict[tuple[str, str], float] = {}
-    steps = live_index.pages(index.numbers(), _REFERENCES_PER_THREAD * max(1, workers.width(pool)))
-    for numbers in progress(list(steps)):
+    everyone = index.numbers()
+    steps = math.ceil(len(everyone) / (_REFERENCES_PER_THREAD * max(1, workers.width(pool))))
+    # Late references have more pairs to try. Dealing them out makes every step as long.
+    for numbers in progress([everyone[step::steps] for step in range(steps)]):
         # The search is long, and a transaction held open through it would hold up removals.
         with store.reading() as transaction:
             usable = index.read(transaction, numbers)
             factor = self_check.read(transaction, index.method.trait).factor
-        found, size = index.others([(row["subject"], template) for row, template in usable], _NEIGHBOURS)
+        found, size = index.others(usable, _NEIGHBOURS)
         needed = factor * decision.threshold(rate, size * (size - 1))
         for (row, _), hits in zip(usable, found, strict=True):
             for hit in hits:

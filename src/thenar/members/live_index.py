@@ -100,11 +100,14 @@ class LiveIndex:
             lambda: [self._index.search(probe, top * self._most, thorough=thorough) for probe in probes], top
         )
 
-    def others(self, members: Sequence[tuple[str, Template]], top: int) -> tuple[list[list[Hit]], int]:
-        """As `best`, for enrolled templates, leaving out each one's own subject."""
+    def others(self, members: Sequence[tuple[Row, bytes]], top: int) -> tuple[list[list[Hit]], int]:
+        """As `best`, for what `read` gave, leaving out each one's own subject. A pair shows on one side at least."""
 
         def find() -> _Found:
-            owned = [(template, self._owned.get(subject, ())) for subject, template in members]
+            owned = [
+                (row["id"], Template.from_bytes(template), self._owned.get(row["subject"], ()))
+                for row, template in members
+            ]
             return self._index.neighbours(owned, top * self._most)
 
         return self._searched(find, top)
@@ -116,7 +119,7 @@ class LiveIndex:
         with self._shared():
             return list(self._subjects)
 
-    def read(self, transaction: Transaction, numbers: list[int]) -> list[tuple[Row, Template]]:
+    def read(self, transaction: Transaction, numbers: list[int]) -> list[tuple[Row, bytes]]:
         """The rows that hold a template. A damaged one is reported, and costs only its own subject."""
         usable = []
         for row in transaction.rows(_BY_ID, ids=numbers):
@@ -126,7 +129,7 @@ class LiveIndex:
             if content is None:
                 logger.warning("%s Searches pass over it.", references.damaged(row["subject"]))
             elif content:
-                usable.append((row, Template.from_bytes(content)))
+                usable.append((row, content))
         return usable
 
     def rehearse(self, transaction: Transaction) -> None:
@@ -162,9 +165,9 @@ class LiveIndex:
                 self._index.restore(self._fetch)
         return attempt()
 
-    def _fetch(self, numbers: list[int]) -> list[tuple[int, Template]]:
+    def _fetch(self, numbers: list[int]) -> dict[int, bytes]:
         with self._store.reading() as transaction:
-            return [(row["id"], template) for row, template in self.read(transaction, numbers)]
+            return {row["id"]: template for row, template in self.read(transaction, numbers)}
 
     def _wait_for_searches(self) -> None:
         with self._idle:
@@ -189,7 +192,7 @@ class LiveIndex:
                 self._searching -= 1
                 self._idle.notify_all()
 
-    def _learn(self, usable: list[tuple[Row, Template]]) -> None:
+    def _learn(self, usable: list[tuple[Row, bytes]]) -> None:
         self._index.add([(row["id"], template) for row, template in usable])
         for row, _ in usable:
             subject = self._subjects[row["id"]] = row["subject"]

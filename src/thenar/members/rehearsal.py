@@ -8,7 +8,6 @@ from thenar.comparing import registry
 from thenar.errors import UnusableImage
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
-from thenar.search.index import SMALL
 
 _ENGINES = ("palm-crop", "finger")
 """Lines and ridges. The default method serves every trait with their kernels."""
@@ -23,12 +22,8 @@ def matching() -> None:
 @functools.cache
 def searching() -> None:
     """Also the first stages, which a gallery starts to use on the day that it grows large."""
-    matching()
-    trait = _ENGINES[0]  # All traits share the search's own kernels.
-    index, template = search.Index(registry.get_method(trait)), _default_template(trait)
-    index.add((key, template) for key in range(SMALL + 1))
-    index.search(template, 1)
-    index.release()
+    for trait in _ENGINES:
+        search.rehearse(registry.get_method(trait), _default_template(trait))
 
 
 def of_method(method: Method) -> None:

@@ -9,7 +9,7 @@ from typing import Protocol, Self, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.short import Query, ShortCode
+from thenar.cues.short import Query, ShortCodes
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import Sample
 from thenar.methods.templates import Arrays, Model, Template
@@ -119,14 +119,11 @@ class SelfCalibrating(Protocol):
 class Shortlisting(Protocol):
     """Narrows a large search down. Any other method has every template compared."""
 
-    def short_codes(self, template: Template) -> dict[str, ShortCode]:
-        """For the first stage."""
+    def short_codes(self, templates: Sequence[Template]) -> dict[str, tuple[list[int], ShortCodes]]:
+        """For the first stage: under each name, which of the templates have such a code, and their codes."""
 
     def queries(self, probe: Template) -> dict[str, Query]:
         """What to scan the short codes of the same names for."""
-
-    def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
-        """The second stage, if there is one: a cheap ranking of the references."""
 
 
 @runtime_checkable

@@ -1,25 +1,27 @@
 """The default method: every cue that an image offers, each calibrated, fused into one error rate."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
 from thenar.anatomy.body import FINGERS
-from thenar.cues.short import Query, ShortCode
+from thenar.cues.short import Query, ShortCodes
 from thenar.errors import UsageError
 from thenar.images import Sample
 from thenar.methods import codes, readings, stages
 from thenar.methods.base import Method, Picture, Scores
-from thenar.methods.evidence import Code, Searchable
+from thenar.methods.evidence import Searchable
 from thenar.methods.evidence.ridges import Ridges
 from thenar.methods.rating import Rating, Similarities
 from thenar.methods.recipes import RECIPES, Source
 from thenar.methods.templates import Arrays, Template
 from thenar.scoring import fusion
 from thenar.scoring.calibration import Calibration
+
+Held = TypeVar("Held")
 
 
 class Default(Method):
@@ -70,13 +72,9 @@ class Default(Method):
         left = float(scores.max()) / max(sum(shares.values()), 1e-12)
         return {codes.title(key): left * share for key, share in shares.items()}
 
-    def short_codes(self, template: Template) -> dict[str, ShortCode]:
-        """Where two readings have the same key, that of the likelier one."""
-        return {
-            key: cue.short_code(code)
-            for arrays in reversed(template.readings)
-            for key, cue, code in self._leading(arrays)
-        }
+    def short_codes(self, templates: Sequence[Template]) -> dict[str, tuple[list[int], ShortCodes]]:
+        known = codes.by_key([readings.merged(template) for template in templates])
+        return {key: ([*own], cue.short_codes([*own.values()])) for key, cue, own in self._leading(known)}
 
     def queries(self, probe: Template) -> dict[str, Query]:
         queries: dict[str, Query] = {}
@@ -85,22 +83,11 @@ class Default(Method):
                 queries[key] = queries[key].or_else(cue.query(code)) if key in queries else cue.query(code)
         return queries
 
-    def screen(self, references: Sequence[Template], probe: Template) -> Scores | None:
-        singles, _, starts = readings.apart(references)
-        known, totals = codes.by_key(singles), np.zeros((len(probe.readings), len(singles)))
-        for total, arrays in zip(totals, probe.readings, strict=True):
-            for key, cue, code in self._leading(arrays):
-                if key in known:
-                    if (rough := cue.screen([*known[key].values()], code)) is None:
-                        return None
-                    total[[*known[key]]] += rough - np.median(rough)
-        return np.maximum.reduceat(totals.max(axis=0), starts)
-
-    def _leading(self, arrays: Arrays) -> Iterator[tuple[str, Searchable, Code]]:
-        for key, code in arrays.items():
+    def _leading(self, by_key: Mapping[str, Held]) -> Iterator[tuple[str, Searchable, Held]]:
+        for key, held in by_key.items():
             source = self._source_of(key)
             if source.leads_search:
-                yield key, cast(Searchable, source.cue), code
+                yield key, cast(Searchable, source.cue), held
 
     def calibrate(self, templates: Sequence[Template], subjects: Sequence[str]) -> Arrays:
         return self.rating.learn(self.similarities, templates, subjects)

@@ -38,3 +38,10 @@ def apart(templates: Sequence[Template]) -> tuple[list[Template], Scores, NDArra
         readings += [Template(arrays) for arrays in template.readings] if others else [template]
         shares += [LIKELIEST_SHARE, *[(1 - LIKELIEST_SHARE) / others] * others] if others else [1]
     return readings, np.array(shares), np.array(starts)
+
+
+def merged(template: Template) -> Template:
+    """One reading with every key. Where two readings have the same key, the likelier one gives it."""
+    if not template.alternatives:
+        return template
+    return Template({key: code for arrays in reversed(template.readings) for key, code in arrays.items()})

@@ -97,8 +97,8 @@ RECIPES = {
         # A poor camera shows nothing else, and the other cues would only water it down.
         Source("lines", line_cues.PALM, ("palm",), 0.7, leads_search=True, alone=0.6),
         Source("wrinkles", line_cues.WRINKLES, ("palm",), leads_search=True),
-        Source("pigment", line_cues.PIGMENT, ("palm",), 0.7),
-        Source("folds", line_cues.FOLDS, FINGERS, 0.5),
+        Source("pigment", line_cues.PIGMENT, ("palm",), 0.7, leads_search=True),
+        Source("folds", line_cues.FOLDS, FINGERS, 0.5, leads_search=True),
         Source("geometry", Geometry(), ("hand",), 0.3),
         Source("skin-ridges", ridges.FINGERTIP, _FINGERTIPS, 0.7),
     ),

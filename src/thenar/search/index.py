@@ -1,10 +1,9 @@
 """Templates in memory, in shards that are searched side by side, here or on a cluster."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Executor
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
@@ -12,17 +11,22 @@ from thenar.methods.base import Method, Shortlisting
 from thenar.methods.templates import Template
 from thenar.runtime import workers
 from thenar.scoring.decision import DEFAULT_FAR, threshold
-from thenar.search.placed import PlacedShard, ShardLost
-from thenar.search.shard import CAPACITY, Hit, Probe, ranked
+from thenar.search import cascade, scan
+from thenar.search.cascade import Probe
+from thenar.search.placed import PlacedShard, require_whole
+from thenar.search.shard import CAPACITY, Hit, Scans, Shard, ranked
 
 SMALL = 1000
 """Up to this many templates, all are compared."""
-QUICK_SHORTLIST = CAPACITY // 256
-DEEP_SHORTLIST = CAPACITY // 32
+FIRST_PASS = 64
+"""How many of the closest templates are compared first. Most mates are among them."""
+_GROWTH = 16
+"""Each further pass looks this many times as far down the shortlist."""
+_CROWD = 50_000
+"""Among fewer, a thorough shortlist is as long as among this many, since that costs little."""
+_HURRY = 4
+"""A search that is not thorough looks this many times less far."""
 _TEMPLATES_PER_TRIP = 1024
-_PROBES_PER_TASK = 32
-_SMALLEST_SHARE = 32
-"""Fewer comparisons than this are not worth a core of their own."""
 
 
 class Index:
@@ -36,21 +40,20 @@ class Index:
         self._method, self._pool = method, pool
         self._shards: list[PlacedShard] = []
         self._homes: dict[int, PlacedShard] = {}
-        self._tickets = count()
 
     def __len__(self) -> int:
         return len(self._homes)
 
-    def add(self, entries: Iterable[tuple[int, Template]]) -> None:
-        """A key that is already held gets the new template."""
+    def add(self, entries: Iterable[tuple[int, bytes]]) -> None:
+        """Templates come as `Template.to_bytes` gives them. A key that is already held gets the new one."""
         entries = iter(entries)
         while arriving := dict(islice(entries, _TEMPLATES_PER_TRIP)):
             self.remove(arriving)
             while arriving:
                 shard = self._with_room()
-                fitting = [(key, arriving.pop(key)) for key in list(arriving)[: CAPACITY - shard.size]]
-                shard.add(fitting)
-                self._homes.update((key, shard) for key, _ in fitting)
+                fitting = list(arriving)[: CAPACITY - shard.size]
+                shard.add(fitting, [arriving.pop(key) for key in fitting])
+                self._homes.update(dict.fromkeys(fitting, shard))
 
     def remove(self, keys: Iterable[int]) -> None:
         leaving = defaultdict(list)
@@ -67,45 +70,55 @@ class Index:
         for shard in self._shards:
             shard.drop("The index was released.")
 
-    def restore(self, fetch: Callable[[list[int]], list[tuple[int, Template]]]) -> None:
+    def restore(self, fetch: Callable[[list[int]], dict[int, bytes]]) -> None:
         """Make the lost shards again, from `fetch`: the templates of those keys that still have one."""
         for lost in [shard for shard in self._shards if shard.lost]:
             keys = [key for key, home in self._homes.items() if home is lost]
             shard, found = PlacedShard(self._method, self._pool), list[int]()
             for start in range(0, len(keys), _TEMPLATES_PER_TRIP):
                 if not shard.lost:
-                    shard.add(entries := fetch(keys[start : start + _TEMPLATES_PER_TRIP]))
-                    found += [key for key, _ in entries]
-            _require_whole([shard])
+                    fetched = fetch(keys[start : start + _TEMPLATES_PER_TRIP])
+                    shard.add([*fetched], [*fetched.values()])
+                    found += fetched
+            require_whole([shard])
             self._homes.update(dict.fromkeys(found, shard))
             self._shards.insert(self._shards.index(lost), shard)
             self.remove(set(keys).difference(found))
             self._shards = [each for each in self._shards if each is not lost and each.size]
 
-    def search(self, probe: Template, top: int, *, thorough: bool = True) -> list[Hit]:
+    def search(self, template: Template, top: int, *, thorough: bool = True) -> list[Hit]:
         """Up to `top` keys with their scores from `Method.compare`, best first.
 
-        Most mates are at the very top of the first stage. Only if none is found there, and the search is
-        `thorough`, does it look far down the list.
+        It works down the shortlist in ever longer passes, and stops once it has found a match.
         """
-        quick = self._probe(probe, top, QUICK_SHORTLIST)
-        (hits,) = self._search([quick])
-        if quick.queries and thorough and not self._is_sure(hits):
-            (deeper,) = self._search([quick._replace(shortlist=DEEP_SHORTLIST)])
-            hits = ranked({*hits, *deeper}, top)
+        probe = Probe(template, top)
+        if not (scans := self._scans(probe, thorough=thorough)):
+            return cascade.compare_all(self._shards, [probe])[0]
+        (shortlist,) = cascade.shortlists(self._shards, [scans])
+        hits, start, stop = list[Hit](), 0, max(FIRST_PASS, top)
+        while start < len(shortlist) and not self._is_sure(hits):
+            hits = ranked(hits + cascade.best_of(self._shards, [probe], [shortlist[start:stop]])[0], top)
+            start, stop = stop, stop * _GROWTH
         return hits
 
-    def neighbours(self, members: Sequence[tuple[Template, Collection[int]]], top: int) -> list[list[Hit]]:
-        """For each template, the `top` best keys other than those listed with it as its own.
+    def neighbours(
+        self, members: Sequence[tuple[int, Template, Collection[int]]], top: int
+    ) -> list[list[Hit]]:
+        """For each key and its template, the `top` best keys other than those listed with it as its own.
 
-        Nearly all have no mate, so a quick pass would be wasted. The one pass shares a deep shortlist out
-        among the shards, so that searching for everyone stays affordable. Each pair is tried from both sides.
+        This is for searching everyone among everyone. So a shortlist takes only lower keys, and leaves
+        each other pair to the search from its higher key.
         """
-        shortlist = max(2 * QUICK_SHORTLIST, DEEP_SHORTLIST * CAPACITY // max(CAPACITY, len(self)))
-        probes = workers.in_order(lambda each: self._probe(each[0], top + len(each[1]), shortlist), members)
+        probes = [Probe(template, top + len(own)) for _, template, own in members]
+        scans = workers.in_order(lambda probe: self._scans(probe, thorough=False), probes)
+        listed = {number: own._replace(below=members[number][0]) for number, own in enumerate(scans) if own}
+        shortlists = cascade.shortlists(self._shards, [*listed.values()])
+        narrowed = iter(cascade.best_of(self._shards, [probes[number] for number in listed], shortlists))
+        rest = [probe for number, probe in enumerate(probes) if number not in listed]
+        whole = iter(cascade.compare_all(self._shards, rest))
         return [
-            [hit for hit in hits if hit[0] not in own][:top]
-            for (_, own), hits in zip(members, self._search(list(probes)), strict=True)
+            [hit for hit in next(narrowed if number in listed else whole) if hit[0] not in own][:top]
+            for number, (_, _, own) in enumerate(members)
         ]
 
     def _with_room(self) -> PlacedShard:
@@ -113,34 +126,16 @@ class Index:
             self._shards.append(PlacedShard(self._method, self._pool))
         return next(shard for shard in self._shards if shard.size < CAPACITY)
 
-    def _probe(self, template: Template, top: int, shortlist: int) -> Probe:
+    def _scans(self, probe: Probe, *, thorough: bool) -> Scans | None:
+        """What to ask the first stage for, or None if everything is to be compared."""
         method = self._method
-        queries = method.queries(template) if len(self) > SMALL and isinstance(method, Shortlisting) else {}
-        return Probe(template, queries, top, shortlist, next(self._tickets))
-
-    def _search(self, probes: list[Probe]) -> list[list[Hit]]:
-        _require_whole(self._shards)
-        started = []
-        for cascade in (True, False):
-            alike = [place for place, probe in enumerate(probes) if bool(probe.queries) == cascade]
-            for start in range(0, len(alike), _PROBES_PER_TASK):
-                places = alike[start : start + _PROBES_PER_TASK]
-                for shard in self._shards:
-                    # A cascade ranks a whole shard at once. Comparing all can be split among idle cores.
-                    shares = 1 if cascade else self._shares(shard, len(alike))
-                    for share in range(shares):
-                        wait = shard.search([probes[place] for place in places], slice(share, None, shares))
-                        started.append((places, wait))
-        found: list[list[Hit]] = [[] for _ in probes]
-        for places, wait in started:
-            for place, hits in zip(places, wait() or [], strict=False):
-                found[place] = ranked([*found[place], *hits], probes[place].top)
-        _require_whole(self._shards)
-        return found
-
-    def _shares(self, shard: PlacedShard, probes: int) -> int:
-        idle = math.ceil(workers.CORES / math.ceil(probes / _PROBES_PER_TASK))
-        return max(1, min(idle, shard.size // _SMALLEST_SHARE))
+        if len(self) <= SMALL or not isinstance(method, Shortlisting):
+            return None
+        if not (queries := method.queries(probe.template)):
+            return None
+        depth = max(query.depth for query in queries.values())
+        depth, least = (depth, round(depth * _CROWD)) if thorough else (depth / _HURRY, 0)
+        return Scans(scan.prepared(queries), depth, max(least, FIRST_PASS, probe.top))
 
     def _is_sure(self, hits: list[Hit]) -> bool:
         return bool(
@@ -148,7 +143,9 @@ class Index:
         )
 
 
-def _require_whole(shards: list[PlacedShard]) -> None:
-    for shard in shards:
-        if shard.lost:
-            raise ShardLost(f"Part of the search index is out of reach. {shard.lost}")
+def rehearse(method: Method, template: Template) -> None:
+    """Compile the first stage, which a growing index would otherwise meet in the middle of a search."""
+    if isinstance(method, Shortlisting):
+        shard = Shard(method)
+        shard.extend([0], [template.to_bytes()])
+        shard.closeness(scan.prepared(method.queries(template)), 1)

@@ -2,15 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from typing import TypeVar
 
 from thenar.errors import ClusterError, Unavailable
 from thenar.methods.base import Method
-from thenar.methods.templates import Template
 from thenar.runtime import workers
-from thenar.search.shard import Hit, Probe, Shard
+from thenar.search.shard import Shard
 
 Result = TypeVar("Result")
 
@@ -33,22 +32,19 @@ class PlacedShard:
     def drop(self, reason: str) -> None:
         self.lost, self._resident = reason, None
 
-    def add(self, entries: list[tuple[int, Template]]) -> None:
-        self._ask(functools.partial(Shard.extend, entries=entries))()
-        self.size += len(entries)
+    def add(self, keys: list[int], templates: list[bytes]) -> None:
+        self.ask(Shard.extend, keys, templates)()
+        self.size += len(keys)
 
     def remove(self, keys: list[int]) -> None:
-        self._ask(functools.partial(Shard.remove, keys=keys))()
+        self.ask(Shard.remove, keys)()
         self.size -= len(keys)
 
-    def search(self, probes: Sequence[Probe], share: slice) -> Callable[[], list[list[Hit]] | None]:
-        return self._ask(functools.partial(Shard.search_each, probes=probes, share=share))
-
-    def _ask(self, work: Callable[[Shard], Result]) -> Callable[[], Result | None]:
+    def ask(self, work: Callable[..., Result], *arguments: object) -> Callable[[], Result | None]:
         """Start the work. The function returned waits for its result, which is None if the shard is lost."""
         with self._noting_loss():
             if resident := self._resident:
-                running = resident.submit(functools.partial(_if_whole, self.size, work))
+                running = resident.submit(functools.partial(_if_whole, self.size, work, arguments))
 
         def wait() -> Result | None:
             with self._noting_loss():
@@ -66,8 +62,14 @@ class PlacedShard:
             self.drop(error.message)
 
 
-def _if_whole(size: int, work: Callable[[Shard], Result], shard: Shard) -> Result:
+def require_whole(shards: Iterable[PlacedShard]) -> None:
+    for shard in shards:
+        if shard.lost:
+            raise ShardLost(f"Part of the search index is out of reach. {shard.lost}")
+
+
+def _if_whole(size: int, work: Callable[..., Result], arguments: tuple[object, ...], shard: Shard) -> Result:
     # A cluster may run a task twice.
     if len(shard) != size:
         raise ClusterError("cluster_failed", f"A shard holds {len(shard)} templates, not {size}.")
-    return work(shard)
+    return work(shard, *arguments)

@@ -1,32 +1,47 @@
-"""A bounded part of an index, searched by a cascade."""
+"""A bounded part of an index: templates, and the short codes that point to the promising ones."""
 
 import heapq
+import threading
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.short import Query
 from thenar.methods.base import Method, Shortlisting
 from thenar.methods.templates import Template
-from thenar.search.scan import ShortCodes
+from thenar.search.scan import Scan, Slots
 
 CAPACITY = 16_384
-_SCREENED = 4
-"""The coarse search passes on one in this many to the full comparison."""
+_SHORTENED_AT_ONCE = 1024
 
-Hit = tuple[int, float]
+Hit: TypeAlias = tuple[int, float]
 
 
-class Probe(NamedTuple):
-    template: Template
-    queries: Mapping[str, Query]
+class Scans(NamedTuple):
+    """What the first stage is asked for."""
+
+    by_name: Mapping[str, Scan]
+    depth: float
+    """The share of the templates to pass on."""
+    least: int
+    """How many to pass on, if that share is fewer."""
+    below: float = np.inf
+    """Keys from this one on are left out."""
+
+
+class Shortlist(NamedTuple):
+    slots: NDArray[np.intp]
+    closeness: NDArray[np.float32]
+    searched: int
+
+
+class Candidates(NamedTuple):
+    """What the second stage is asked for: the `top` best of these slots for a probe."""
+
+    slots: NDArray[np.intp]
+    probe: Template
     top: int
-    shortlist: int
-    """How many templates of each shard the scan of short codes passes on."""
-    ticket: int
-    """The same for every pass of one search, so that a later pass need not scan again."""
 
 
 class Shard:
@@ -34,78 +49,72 @@ class Shard:
 
     def __init__(self, method: Method) -> None:
         self._method = method
-        self._shortlisting = method if isinstance(method, Shortlisting) else None
-        self._keys: list[int] = []
+        self._keys = np.zeros(CAPACITY, np.int64)
         self._templates: list[bytes] = []  # as objects, a crop's template takes a fifth more memory
-        self._short: dict[str, ShortCodes] = {}
-        self._scanned: tuple[int, NDArray[np.float32]] | None = None
+        self._short: dict[str, Slots] = {}
+        self._unshortened = np.zeros(CAPACITY, np.bool_)
+        self._shortening = threading.Lock()
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._templates)
 
-    def add(self, key: int, template: Template) -> None:
-        self._keys.append(key)
-        self._templates.append(template.to_bytes())
-        self._shorten(len(self) - 1, template)
-
-    def extend(self, entries: Iterable[tuple[int, Template]]) -> None:
-        for key, template in entries:
-            self.add(key, template)
+    def extend(self, keys: Sequence[int], templates: Sequence[bytes]) -> None:
+        slots = slice(len(self), len(self) + len(keys))
+        self._keys[slots], self._unshortened[slots] = keys, True
+        self._templates += templates
 
     def remove(self, keys: Iterable[int]) -> None:
         """The last template moves into each gap."""
         for key in keys:
-            slot, last = self._keys.index(key), len(self) - 1
+            last = len(self) - 1
+            (slot,) = np.flatnonzero(self._keys[: last + 1] == key).tolist()
             self._keys[slot], self._templates[slot] = self._keys[last], self._templates[last]
+            self._unshortened[slot], self._unshortened[last] = True, False
             for codes in self._short.values():
-                codes.put(slot, None)
-                codes.put(last, None)
-            del self._keys[last], self._templates[last]
-            if slot != last:
-                self._shorten(slot, Template.from_bytes(self._templates[slot]))
+                codes.wipe(slot)
+                codes.wipe(last)
+            del self._templates[last]
 
-    def search_each(self, probes: Sequence[Probe], share: slice) -> list[list[Hit]]:
-        """All the probes have queries; or none has, and they are compared with a `share` of the slots."""
-        if probes[0].queries:
-            return [self.search(probe) for probe in probes]
-        scores = self._method.compare(
-            self._at(np.arange(len(self))[share]), [probe.template for probe in probes]
-        )
+    def compare_all(self, probes: Sequence[tuple[Template, int]], share: slice) -> list[list[Hit]]:
+        """For each probe, so many of the best keys in a `share` of the slots."""
+        slots = np.arange(len(self))[share]
+        scores = self._method.compare(self._at(slots), [probe for probe, _ in probes])
+        keys = self._keys[slots].tolist()
         return [
-            ranked(zip(self._keys[share], column.tolist(), strict=True), probe.top)
-            for probe, column in zip(probes, scores.T, strict=True)
+            ranked(zip(keys, column.tolist(), strict=True), top)
+            for (_, top), column in zip(probes, scores.T, strict=True)
         ]
 
-    def search(self, probe: Probe) -> list[Hit]:
-        """The best keys with their scores from the full comparison. The stages before it only leave out."""
-        finalists = probe.shortlist // _SCREENED + probe.top
-        scanned = self._scanned
-        if scanned is None or scanned[0] != probe.ticket:
-            scanned = self._scanned = probe.ticket, self.closeness(probe.queries)
-        slots = _best(scanned[1], max(probe.shortlist, finalists))
-        if not len(slots):
-            return []
-        templates = self._at(slots)
-        screening = self._shortlisting if len(slots) > finalists else None
-        if screening and (rough := screening.screen(templates, probe.template)) is not None:
-            kept = _best(rough, finalists)
-            slots, templates = slots[kept], [templates[row] for row in kept]
-        scores = self._method.compare(templates, [probe.template])[:, 0]
-        return [(self._keys[slots[row]], float(scores[row])) for row in _best(scores, probe.top)]
+    def shortlist(self, scans: Scans) -> Shortlist:
+        wanted = np.flatnonzero(self._keys[: len(self)] < scans.below)
+        closeness = self.closeness(scans.by_name, wanted[-1] + 1 if len(wanted) else 0)[wanted]
+        best = _best(closeness, scans.least + round(scans.depth * len(wanted)))
+        return Shortlist(wanted[best], closeness[best], len(wanted))
 
-    def closeness(self, queries: Mapping[str, Query]) -> NDArray[np.float32]:
-        """The first stage. NaN for templates that have nothing in common with the probe, such as the other hand."""
-        totals = np.full(len(self), np.nan, np.float32)
-        for name, query in queries.items():
-            if name in self._short:
-                self._short[name].add_closeness(query, totals)
+    def closeness(self, scans: Mapping[str, Scan], slots: int) -> NDArray[np.float32]:
+        """Of the first `slots`. NaN for those with nothing in common with the probe, such as the other hand."""
+        self._shorten()
+        totals = np.full(slots, np.nan, np.float32)
+        for name in scans.keys() & self._short.keys():
+            self._short[name].add_closeness(scans[name], totals)
         return totals
 
-    def _shorten(self, slot: int, template: Template) -> None:
-        for name, code in self._shortlisting.short_codes(template).items() if self._shortlisting else ():
-            if name not in self._short:
-                self._short[name] = ShortCodes(len(code))
-            self._short[name].put(slot, code)
+    def best_of(self, candidates: Candidates) -> list[Hit]:
+        """Keys with their scores from the full comparison. A shortlist only leaves out."""
+        slots, probe, top = candidates
+        scores = self._method.compare(self._at(slots), [probe])[:, 0]
+        return ranked(zip(self._keys[slots].tolist(), scores.tolist(), strict=True), top)
+
+    def _shorten(self) -> None:
+        """Left until a scan needs them: a small gallery never does, and shards then work side by side."""
+        method = cast(Shortlisting, self._method)
+        with self._shortening:
+            waiting = np.flatnonzero(self._unshortened)
+            for start in range(0, len(waiting), _SHORTENED_AT_ONCE):
+                slots = waiting[start : start + _SHORTENED_AT_ONCE]
+                for name, (rows, codes) in method.short_codes(self._at(slots)).items():
+                    self._short.setdefault(name, Slots(*codes.shape[1:])).put(slots[rows], codes)
+                self._unshortened[slots] = False
 
     def _at(self, slots: NDArray[np.intp]) -> list[Template]:
         return [Template.from_bytes(self._templates[slot]) for slot in slots.tolist()]

@@ -2,9 +2,9 @@
 
 from thenar.cues.lines.clarity import Clarity, clarity
 from thenar.cues.lines.encoding import WHOLE_IMAGE, LineCode, encode, enhance, redundancy
-from thenar.cues.lines.matching import compare, pair_blocks, screen
+from thenar.cues.lines.matching import compare, pair_blocks
 from thenar.cues.lines.settings import Dirt, Settings
-from thenar.cues.lines.shortening import query, short_code
+from thenar.cues.lines.shortening import query, short_codes
 
 __all__ = [
     "WHOLE_IMAGE",
@@ -19,6 +19,5 @@ __all__ = [
     "pair_blocks",
     "query",
     "redundancy",
-    "screen",
-    "short_code",
+    "short_codes",
 ]

@@ -44,11 +44,6 @@ def compare(
     return spreads / np.float32(math.sqrt(1 - settings.plain_share))
 
 
-def screen(references: Sequence[LineCode], probe: LineCode, settings: Settings) -> NDArray[np.float32]:
-    """The peak of the coarse search alone, which ranks nearly as `compare` does."""
-    return _compare(np.array(references), probe[None].copy(), _plan(settings)._replace(guesses=0))[0][:, 0]
-
-
 def pair_blocks(reference: LineCode, probe: LineCode, settings: Settings) -> NDArray[np.float64]:
     """For each block: its (x, y) in the reference patch and in the probe patch, and its agreement in bits."""
     _, warp, settled = _compare(np.array([reference]), np.array([probe]), _plan(settings))
@@ -120,9 +115,6 @@ def _compare(
             pose.cast_votes(coarse_still, coarse_moving, rows, columns, search, votes)
             pose.tally(votes, search, peaks)
             spread = _chance(still) * _chance(moving)
-            if not guesses:
-                similarities[reference, probe] = peaks[highest(peaks)] / spread
-                continue
 
             unmoved.map_unmoved(still, moving, rows, columns, glass)
             words.place(still, HEADER + height * width // 4, height, width, cells)

@@ -49,6 +49,10 @@ class Settings:
     """How many distinct coarse poses are refined."""
     short_reach: int = 1
     """The largest shift that a scan of short codes tries, in coarse cells."""
+    short_margin: int = 2
+    """Coarse cells along each edge that a short code leaves out, since they are often off the skin."""
+    short_depth: float = 0.002
+    """The share of all strangers whose short codes may lie nearer than a mate's."""
     dirt: Dirt = _USUAL_DIRT
     stiffness: int = 14
     """What a block pays, in bits, per squared cell that it strays from the fitted pose."""

@@ -1,57 +1,88 @@
-"""Short codes of line codes: nine squares of the coarse grid, each small enough to ignore turn and scale."""
+"""Short codes of line codes: nine squares of the coarse grid, each small enough to ignore turn and scale.
+
+A learned projection keeps what two generated captures of one square have most in common.
+`training/projection.py` fits it.
+"""
 
 import functools
+from collections.abc import Sequence
+from importlib import resources
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thenar.cues import short
 from thenar.cues.lines.encoding import LineCode
-from thenar.cues.lines.settings import HEADER, VISIBLE, Settings
-from thenar.cues.short import PIECE_WORDS, Query, ShortCode
+from thenar.cues.lines.settings import CHANNELS, HEADER, VISIBLE, Settings
+from thenar.runtime.arrays import empty
+from thenar.runtime.jit import kernel
+from thenar.runtime.lanes import full, load, store
 
-_SIDE = 6  # coarse cells along a piece
+SIDE = 7
+"""Coarse cells along a piece."""
+COMPONENTS = 64
+PROJECTION = resources.files(__package__) / "projection.npy"
+"""Shape (SIDE * SIDE, CHANNELS, COMPONENTS)."""
+
 _PLAY = 2  # coarse cells that a piece may stray from the others
-_EVEN_CHANNELS = 0x1555  # with the odd channels of the next cell, they make a checkerboard
+_UNRELATED = 100  # of `short.FARTHEST`; a piece of a stranger seldom has no variant this near
+_NIBBLES = 4  # of a cell
 
 
-def short_code(code: LineCode, settings: Settings) -> ShortCode:
-    return np.ascontiguousarray(_pieces(code, settings, 0, seed=0)[:, 0])
+def short_codes(codes: Sequence[LineCode], settings: Settings) -> short.ShortCodes:
+    grids = coarse_grids(codes, settings)
+    return short.shortened(_project(grids, _corners(settings), _contributions()))
 
 
-def query(code: LineCode, settings: Settings) -> Query:
-    return Query(_pieces(code, settings, settings.short_reach, seed=1), _groups(settings.short_reach))
+def query(code: LineCode, settings: Settings) -> short.Query:
+    reach = settings.short_reach
+    padded = np.pad(coarse_grids([code], settings), ((0, 0), (reach, reach), (reach, reach)))
+    corners = _corners(settings)[:, None] + _shifts(reach) + reach
+    signs = _project(padded, corners.reshape(-1, 2), _contributions()).reshape(*corners.shape[:2], -1) > 0
+    return short.Query(signs, _groups(reach), settings.short_depth, _UNRELATED)
 
 
-def _pieces(code: LineCode, settings: Settings, reach: int, seed: int) -> NDArray[np.uint32]:
-    """Shape (pieces, shifts, words). Where there is no skin, the two sides get unrelated noise."""
+def coarse_grids(codes: Sequence[LineCode], settings: Settings) -> NDArray[np.uint16]:
     rows, columns = (cells // 2 for cells in settings.cells)
-    coarse = code[HEADER : HEADER + rows * columns].reshape(rows, columns)
-    grid = _noise(rows + 2 * reach, columns + 2 * reach, seed).copy()
-    np.copyto(grid[reach : reach + rows, reach : reach + columns], coarse, where=coarse >= VISIBLE)
-    first, second = grid.ravel()[_pairs(rows, columns, reach)]
-    cells = (first & _EVEN_CHANNELS) | (second & _EVEN_CHANNELS << 1)
-    # Eighteen pairs of 14 bits fit sixteen words once the last two are dealt into the spare top bits.
-    spare = (cells[..., 16:, None] >> np.arange(0, 16, 2, dtype=np.uint16)).reshape(*cells.shape[:2], 16)
-    return np.ascontiguousarray(cells[..., :16] | spare << 14).view(np.uint32).reshape(9, -1, PIECE_WORDS)
+    return np.array([code[HEADER : HEADER + rows * columns] for code in codes]).reshape(-1, rows, columns)
 
 
 @functools.cache
-def _noise(rows: int, columns: int, seed: int) -> LineCode:
-    return np.random.default_rng(seed).integers(0, VISIBLE, (rows, columns), np.uint16)
+def _corners(settings: Settings) -> NDArray[np.int64]:
+    """Rows of (top, left), one for each piece."""
+    margin = settings.short_margin
+    tops, lefts = (
+        np.linspace(margin, cells // 2 - SIDE - margin, 3).astype(np.int64) for cells in settings.cells
+    )
+    return np.array([(top, left) for top in tops for left in lefts])
 
 
 @functools.cache
-def _pairs(rows: int, columns: int, reach: int) -> NDArray[np.int64]:
-    """Shape (2, pieces, shifts, 18): each piece's cells in the padded grid, as black and white neighbours."""
-    width = columns + 2 * reach
-    tops, lefts = (np.linspace(1, length - _SIDE - 1, 3).round().astype(int) for length in (rows, columns))
-    down, across = np.indices((_SIDE, _SIDE))
-    cells = np.stack([(down * width + across)[(down + across) % 2 == colour] for colour in (0, 1)])
-    corners = (tops[:, None] * width + lefts).ravel()
-    shifts = (_shifts(reach) + reach) @ [width, 1]
-    return np.asarray(cells[:, None, None] + corners[:, None, None] + shifts[:, None])
+def _contributions() -> short.Vectors:
+    """Shape (cells, nibbles, 16, components): what each value of each four bits adds to a piece's vector."""
+    with PROJECTION.open("rb") as file:
+        weights = np.pad(np.load(file), ((0, 0), (0, 4 * _NIBBLES - CHANNELS), (0, 0)))
+    signs = 2 * (np.arange(16)[:, None] >> np.arange(4) & 1) - 1
+    return np.asarray(signs @ weights.reshape(-1, _NIBBLES, 4, COMPONENTS), np.int16)
 
 
+@kernel
+def _project(grids: NDArray[np.uint16], corners: NDArray[np.int64], adds: short.Vectors) -> short.Vectors:
+    """Shape (grids, corners, components). Cells off the skin add nothing."""
+    vectors = empty((len(grids), len(corners), COMPONENTS), np.int16)
+    for grid in range(len(grids)):
+        for piece in range(len(corners)):
+            vector = full(np.int16(0), COMPONENTS)
+            for place in range(SIDE * SIDE):
+                cell = grids[grid, corners[piece, 0] + place // SIDE, corners[piece, 1] + place % SIDE]
+                for nibble in range(_NIBBLES if cell >= VISIBLE else 0):
+                    row = (place * _NIBBLES + nibble) * 16 + (cell >> 4 * nibble & 15)
+                    vector = vector + load(adds, row * COMPONENTS, COMPONENTS)
+            store(vectors, (grid * len(corners) + piece) * COMPONENTS, vector)
+    return vectors
+
+
+@functools.cache
 def _shifts(reach: int) -> NDArray[np.int64]:
     """Rows of (down, across) within a circle."""
     square = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach

@@ -8,7 +8,7 @@ from thenar.cues.ridges.extraction import extract
 from thenar.cues.ridges.matching import compare, pairing
 from thenar.cues.ridges.points import Minutiae
 from thenar.cues.ridges.settings import BALL, FINGER, FINGERTIP, Settings
-from thenar.cues.ridges.shortening import short_code, short_variants
+from thenar.cues.ridges.shortening import query, short_codes
 from thenar.images import Floats, Mask
 
 __all__ = [
@@ -24,8 +24,8 @@ __all__ = [
     "pairing",
     "period",
     "quality",
-    "short_code",
-    "short_variants",
+    "query",
+    "short_codes",
 ]
 
 

@@ -18,6 +18,8 @@ _VEINS = lines.Settings(
     poses=_poses(degrees=(0, -7, 7, -14, 14), scales=(1, 0.9, 1.11))
     + _poses(degrees=(0, -8, 8), scales=(0.81, 1.23, 0.73, 1.37)),
     short_reach=6,
+    short_margin=1,
+    short_depth=0.01,
 )
 # Strangers share fewer veins than creases, and a badly placed crop has little else, so most veins count.
 # A palm shows its creases in near-infrared too. They are sharper than veins, and lie alike in most people.
@@ -27,7 +29,13 @@ VEIN_CROP = Lines(
 )
 VEINS = Lines(
     replace(
-        _VEINS, blocks=(6, 6), plain_share=0.18, guesses=2, dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3)
+        _VEINS,
+        blocks=(6, 6),
+        plain_share=0.18,
+        guesses=2,
+        short_margin=3,
+        short_depth=0.004,
+        dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3),
     ),
     Frame(height=1.25, width=1.25),
     open_hand_doubt=1.12,
@@ -36,6 +44,8 @@ PALM_CROP = Lines(
     lines.Settings(
         doubt_of_plainness=0.5,
         short_reach=2,
+        short_margin=1,
+        short_depth=0.004,
         dirt=lines.Dirt(discount=0.5, reach=1.15, coarse_agreement=0.05),
     )
 )
@@ -77,6 +87,7 @@ FOLDS = _hand_lines(
         blocks=(15, 5),
         guesses=2,
         reach=6,
+        short_reach=3,
         poses=_poses(degrees=(0, -3, 3), scales=(1, 0.95, 1.05)),
         # Fingers are enlarged so much that specks of dirt reach the coarse grid.
         dirt=lines.Dirt(coarse_agreement=0.35),

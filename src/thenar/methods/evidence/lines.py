@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues import lines
-from thenar.cues.short import Query, ShortCode
+from thenar.cues.short import Query, ShortCodes
 from thenar.errors import UnusableImage
 from thenar.images import Floats, Mask
 from thenar.methods import checks, drawing
@@ -59,14 +59,11 @@ class Lines(Searchable):
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
         return lines.compare(references, probes, self.settings)
 
-    def short_code(self, code: Code) -> ShortCode:
-        return lines.short_code(code, self.settings)
+    def short_codes(self, codes: Sequence[Code]) -> ShortCodes:
+        return lines.short_codes(codes, self.settings)
 
     def query(self, code: Code) -> Query:
         return lines.query(code, self.settings)
-
-    def screen(self, references: Sequence[Code], probe: Code) -> NDArray[np.floating]:
-        return lines.screen(references, probe, self.settings)
 
     def draw(self, part: Part, region: str, code: Code) -> Canvas:
         pixels, skin, _ = self._patch(part, region)

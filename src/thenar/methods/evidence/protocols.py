@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.short import Query, ShortCode
+from thenar.cues.short import Query, ShortCodes
 from thenar.methods.drawing import Canvas
 from thenar.methods.parts import Part
 
@@ -41,10 +41,6 @@ class Cue(Protocol):
 class Searchable(Cue, Protocol):
     """A cue that can lead a search among many."""
 
-    def short_code(self, code: Code) -> ShortCode: ...
+    def short_codes(self, codes: Sequence[Code]) -> ShortCodes: ...
 
     def query(self, code: Code) -> Query: ...
-
-    def screen(self, references: Sequence[Code], probe: Code) -> NDArray[np.floating] | None:
-        """A ranking that is cheaper than `compare`, if the cue has one."""
-        return None

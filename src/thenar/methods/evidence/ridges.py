@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.cues import ridges
-from thenar.cues.short import Query, ShortCode
+from thenar.cues.short import Query, ShortCodes
 from thenar.errors import UnusableImage
 from thenar.images import Floats, Mask
 from thenar.methods import drawing
@@ -42,11 +42,11 @@ class Ridges(Searchable):
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
         return ridges.compare(references, probes, self.settings)
 
-    def short_code(self, code: Code) -> ShortCode:
-        return ridges.short_code(code)
+    def short_codes(self, codes: Sequence[Code]) -> ShortCodes:
+        return ridges.short_codes(codes)
 
     def query(self, code: Code) -> Query:
-        return Query.unordered(ridges.short_variants(code), len(ridges.short_code(code)))
+        return ridges.query(code)
 
     def draw(self, part: Part, region: str, code: Code) -> Canvas:
         found = ridges.minutiae(code)

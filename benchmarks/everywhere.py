@@ -1,29 +1,35 @@
 """Every command, Python call and HTTP route, for every trait and method, on small and large generated inputs.
 
 A command's time is that of a new process. Quick work gets the best of a few runs, and slow work one run.
+The kernels are compiled already: `starting` times that.
 """
 
 import contextlib
 import itertools
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
 
+import cv2
 import httpx
+import numpy as np
 
 import thenar
 from benchmarks.harness import Figure
 from benchmarks.service import serving
 from thenar import synthetic
+from thenar.access.deadlines import DECISION_SECONDS
 from thenar.comparing import registry
+from thenar.members import rehearsal
+from thenar.synthetic.camera.films import film
 
 DPI = {
     "vein": {"small": 60, "large": 250},
@@ -35,7 +41,11 @@ DPI = {
 }
 SUBJECTS = (25, 125)
 """The sizes of the galleries and data sets, which hold two palm crops of each subject."""
+MEMBERS = (100, 100_000)
+"""The sizes of the rosters."""
+FILM_FRAMES, FILM_RATE = 20, 10
 REFERENCES = 6
+TWO_WORDS = ("keys", "minutiae", "enroll --from", "doors", "log --")
 REPEATS = 5
 ENOUGH_SECONDS = 0.2
 PASSPHRASE = "only for this benchmark"
@@ -45,10 +55,9 @@ Work = Callable[[], object]
 
 @dataclass(frozen=True)
 class Site:
-    """A folder with a gallery, its key, and a cache of compiled kernels."""
+    """A folder with a gallery and its key."""
 
     folder: Path
-    cache: Path
 
     def open(self) -> thenar.Gallery:
         return thenar.Gallery(self.folder / "club.db", key_file=self.folder / "club.key")
@@ -58,7 +67,6 @@ class Site:
             "THENAR_GALLERY": "club.db",
             "THENAR_KEY_FILE": "club.key",
             "THENAR_PASSPHRASE": PASSPHRASE,
-            "NUMBA_CACHE_DIR": str(self.cache),
         }
 
         def work() -> None:
@@ -67,7 +75,11 @@ class Site:
             if done.returncode not in statuses:
                 raise RuntimeError(f"thenar {line} exited {done.returncode}: {done.stderr.decode()}")
 
-        name = " ".join(line.split()[: 2 if line.startswith(("keys", "minutiae", "enroll --from")) else 1])
+        name = " ".join(
+            line.split()[
+                : 2 if line.startswith(TWO_WORDS) else 1
+            ]
+        )
         return timed(f"{label}: thenar {name}", work, repeats=1)
 
 
@@ -84,15 +96,11 @@ def run(data: Path) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
 
-        def site(folder: str, cache: str = "cache") -> Site:
+        def site(folder: str) -> Site:
             (root / folder).mkdir()
-            return Site(root / folder, root / cache)
+            return Site(root / folder)
 
-        # Traits share the kernels of two engines, lines and ridges. Each starts once with an empty cache.
-        for trait in ("vein", "finger"):
-            first = site(trait, f"{trait} cache")
-            yield from first_run(first, trait)
-            shutil.copytree(first.cache, root / "cache", dirs_exist_ok=True)
+        rehearsal.searching()
         demo = site("demo")
         yield demo.command("warm", "demo")
         yield demo.command("warm", "--help")
@@ -106,6 +114,9 @@ def run(data: Path) -> Iterator[Figure]:
             yield from methods(trait, pairs)
         for count in SUBJECTS:
             yield from many_subjects(site(str(count)), count, warmed=count != SUBJECTS[0])
+        for count in MEMBERS:
+            yield from members(site(f"{count} members"), count)
+        yield from camera_door(site("door"))
 
 
 def write_pair(folder: Path, trait: str, dpi: float) -> str:
@@ -113,13 +124,6 @@ def write_pair(folder: Path, trait: str, dpi: float) -> str:
         made = synthetic.capture(trait, 1, shot, dpi=dpi)
         (folder / name).write_bytes(made.png())
     return f"{trait}, {made.pixels.shape[1]} x {made.pixels.shape[0]}"
-
-
-def first_run(site: Site, trait: str) -> Iterator[Figure]:
-    label = write_pair(site.folder, trait, DPI[trait]["small"]) + ", empty cache"
-    yield site.command(label, f"enroll member first.png --trait {trait}")
-    yield site.command(label, "verify member today.png")
-    yield site.command(label, "identify today.png")
 
 
 def one_subject(site: Site, trait: str, label: str, *, warmed: bool) -> Iterator[Figure]:
@@ -130,6 +134,7 @@ def one_subject(site: Site, trait: str, label: str, *, warmed: bool) -> Iterator
     yield site.command(label, "verify member today.png")
     yield site.command(label, "identify today.png")
     yield site.command(label, f"compare first.png today.png --trait {trait}")
+    yield site.command(label, "export member --out member.zip")
     yield site.command(label, f"inspect today.png --trait {trait} --out seen.png")
     if trait == "finger":
         yield site.command(label, "minutiae export first.png --out first.iso")
@@ -139,7 +144,9 @@ def one_subject(site: Site, trait: str, label: str, *, warmed: bool) -> Iterator
         gallery.warm()
         yield timed(f"{label}: verify()", partial(gallery.verify, "member", today))
         yield timed(f"{label}: identify()", partial(gallery.identify, today))
-        gallery.remove("member")
+        yield timed(f"{label}: sample()", partial(gallery.sample, "member", gallery.samples("member")[0].id))
+        yield timed(f"{label}: rename()", partial(gallery.rename, "member", "former"), repeats=1)
+        gallery.remove("former")
         yield timed(f"{label}: enroll()", partial(gallery.enroll, "member", first, trait=trait), repeats=1)
         key = gallery.keys.create("admin")[1]
     if warmed:
@@ -249,6 +256,86 @@ def record_calls(site: Site, label: str, trait: str, images: dict[str, list[Path
             yield timed(f"{label}: {name}()", work, repeats=1)
 
 
+def members(site: Site, count: int) -> Iterator[Figure]:
+    """A site that is run from a roster. One member has a hand."""
+    label = f"{count:,} members"
+    rows = (f"member-{n},gym,2100-01-01,{n}" for n in range(count))
+    (site.folder / "roster.csv").write_text("\n".join(["subject,groups,valid until,card", *rows]))
+    write_pair(site.folder, "palm-crop", DPI["palm-crop"]["small"])
+    with site.open() as gallery, ThreadPoolExecutor(1) as desk:
+        gallery.enroll("member-1", site.folder / "first.png", trait="palm-crop")
+        verify = partial(gallery.verify, "member-1", site.folder / "today.png")
+        verify()
+        importing, waits = desk.submit(site.command, label, "import roster.csv"), []
+        while not importing.done():
+            waits.append(timed("", verify, repeats=1).value)
+            time.sleep(0.1)
+        yield importing.result()
+        yield Figure(
+            f"{label}: the slowest decision meanwhile", max(waits), "ms", at_most=1000 * DECISION_SECONDS
+        )
+        key = gallery.keys.create("admin")[1]
+    for line in (
+        "doors add front --group gym",
+        "doors set front --group pool",
+        "doors list",
+        "doors remove front",
+        "cameras",
+        "list",
+        "show member-1",
+        "set member-1 --card 7",
+        "rename member-2 other",
+        "export member-1 --out member.zip",
+        "log --counts",
+        "retention 365",
+    ):
+        yield site.command(label, line)
+    with client(site, key) as send:
+        yield from site_routes(send, label)
+        yield from record_routes(send, label)
+    with site.open() as gallery:
+        once: dict[str, Work] = {
+            "doors.add": partial(gallery.doors.add, "side", groups=["gym"]),
+            "doors.set": partial(gallery.doors.set, "side", groups=["pool"]),
+            "doors.list": gallery.doors.list,
+            "doors.remove": partial(gallery.doors.remove, "side"),
+            "cameras.list": gallery.cameras.list,
+            "update": partial(gallery.update, "member-1", suspended=True),
+            "export": partial(gallery.export, "member-1"),
+            "samples": partial(gallery.samples, "member-1"),
+            "remove_sample": partial(gallery.remove_sample, "member-1", gallery.samples("member-1")[0].id),
+            "expired": gallery.expired,
+            "log_counts": gallery.log_counts,
+            "set_log_days": partial(gallery.set_log_days, 30),
+            "import_roster, one row": partial(gallery.import_roster, b"subject\nanother"),
+        }
+        for name, work in once.items():
+            yield timed(f"{label}: {name}()", work, repeats=1)
+
+
+def camera_door(site: Site) -> Iterator[Figure]:
+    label = f"{FILM_FRAMES / FILM_RATE:g} s of 640 x 480"
+    frames = [frame[..., ::-1] for frame in film(1, 1, "spread", np.arange(FILM_FRAMES) / FILM_RATE)]
+    video = cv2.VideoWriter(
+        str(site.folder / "visit.avi"), cv2.VideoWriter.fourcc(*"MJPG"), FILM_RATE, (640, 480)
+    )
+    for frame in frames:
+        video.write(frame)
+    video.release()
+    with site.open() as gallery:
+        gallery.enroll("member", list(film(1, 0, "rigid", np.zeros(1))), trait="hand")
+        key = gallery.keys.create("terminal")[1]
+    yield site.command(label, "door --camera visit.avi")
+    shots = [("image", cv2.imencode(".jpg", frames[at])[1].tobytes()) for at in (0, 5, 1, 6)]
+    with client(site, key) as send:
+        for route, content in {
+            "POST /v1/heartbeat": {"json": {}},
+            "POST /v1/watch": {"files": shots[:1], "data": {"screen": "desk"}},
+            "POST /v1/visit": {"files": shots},
+        }.items():
+            yield timed(f"640 x 480: {route}", partial(send, route, **content))
+
+
 Send = Callable[..., httpx.Response]
 
 
@@ -272,10 +359,27 @@ def image_routes(
     for route, form in (("verify", {"subject": name}), ("identify", {}), ("preview", {})):
         work = partial(send, f"POST /v1/{route}", data=form, files={"image": today.read_bytes()})
         yield timed(f"{label}: POST /v1/{route}", work)
+    for route in "GET /v1/samples", "GET /v1/exports":
+        yield timed(f"{label}: {route}/NAME", partial(send, f"{route}/{name}"))
     yield timed(f"{label}: DELETE /v1/subjects/NAME", partial(send, f"DELETE /v1/subjects/{name}"), repeats=1)
     form = {"subject": name, "trait": trait}
     work = partial(send, "POST /v1/enroll", data=form, files={"image": first.read_bytes()})
     yield timed(f"{label}: POST /v1/enroll", work, repeats=1)
+
+
+def site_routes(send: Send, label: str) -> Iterator[Figure]:
+    reads = "/v1/doors /v1/expired /v1/log/counts /v1/retention /v1/subjects?search=member-7"
+    for path in reads.split():
+        yield timed(f"{label}: GET {path}", partial(send, f"GET {path}"))
+    for route, content in {
+        "POST /v1/doors": {"json": {"name": "back"}},
+        "PATCH /v1/doors/back": {"json": {"groups": ["gym"]}},
+        "DELETE /v1/doors/back": {},
+        "PUT /v1/names/member-3": {"json": {"name": "renamed"}},
+        "PUT /v1/retention": {"json": {"days": 100}},
+        "POST /v1/roster": {"files": {"file": b"subject\nnewcomer"}},
+    }.items():
+        yield timed(f"{label}: {route}", partial(send, route, **content), repeats=1)
 
 
 def record_routes(send: Send, label: str) -> Iterator[Figure]:

@@ -6,8 +6,6 @@ import os
 import subprocess
 import sys
 import tarfile
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchmarks.peers.timing import seconds as seconds
 from thenar.evaluation.metrics import Curve, Errors, Pairs
 
 RELEASED = "098d22a"
@@ -45,17 +44,6 @@ class Figure:
         return f"{line} {target} {'MISSED' if self.missed else 'met'}" if target else line.rstrip()
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The best of a few runs, after one that warms caches and compiles."""
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def run_peer(name: str, packages: list[str], *arguments: object) -> Any:
     """What `peers/NAME.py` prints, run on one thread in an environment of its own."""
     here = Path(__file__).parent
@@ -70,13 +58,19 @@ def run_peer(name: str, packages: list[str], *arguments: object) -> Any:
 
 def run_released(name: str, *arguments: object) -> Any:
     """What `peers/NAME.py` prints, run with release 0.2.0 and its benchmarks in place of today's."""
+    release = released()
+    return _printed(sys.executable, name, arguments, PYTHONPATH=f"{release / 'src'}{os.pathsep}{release}")
+
+
+def released() -> Path:
+    """A folder with the source and the benchmarks of release 0.2.0."""
     here = Path(__file__).parent
     release = here / ".released"
     if not release.exists():
         archive = subprocess.check_output(["git", "archive", RELEASED, "src", "benchmarks"], cwd=here.parent)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(release, filter="data")
-    return _printed(sys.executable, name, arguments, PYTHONPATH=f"{release / 'src'}{os.pathsep}{release}")
+    return release
 
 
 def _printed(python: str | Path, name: str, arguments: tuple[object, ...], **variables: str) -> Any:

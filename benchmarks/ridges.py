@@ -18,6 +18,7 @@ from thenar.methods.base import Method, Scores
 from thenar.methods.templates import Template
 
 Chance = np.random.Generator
+FINGERS_DPI = 500
 
 
 def turned_at_random(grey: Floats, chance: Chance) -> Floats:
@@ -81,7 +82,7 @@ def _fingers(samples: Sequence[Sample], subjects: np.ndarray) -> Iterator[Figure
     references = [[_template(m, samples[at]) for at in np.flatnonzero(is_reference)] for m in methods]
     for kind, copy in COPIES.items():
         chance = np.random.default_rng(0)
-        probes = [_as_sample(copy(samples[at].grey(), chance)) for at in np.flatnonzero(~is_reference)]
+        probes = [_copied(samples[at], copy, chance) for at in np.flatnonzero(~is_reference)]
         theirs, ours = (
             _scores(method, known, [_template(method, probe) for probe in probes])
             for method, known in zip(methods, references, strict=True)
@@ -119,6 +120,13 @@ def _balls(paths: Sequence[Path]) -> Iterator[Figure]:
         ]
         curves.append(error_curve(np.concatenate(sides), np.tile(same, 2)))
     yield from _beside("balls of turned feet", curves[1], curves[0])
+
+
+def _copied(sample: Sample, copy: Callable[[Floats, Chance], Floats], chance: Chance) -> Sample:
+    """With its true resolution, which NBIS needs."""
+    grey = copy(sample.grey(), chance)
+    zoom = len(grey) / len(sample.pixels) if copy is rescaled else 1
+    return Sample(_as_sample(grey).pixels, FINGERS_DPI * zoom)
 
 
 def _as_sample(grey: Floats) -> Sample:

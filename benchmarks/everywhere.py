@@ -75,11 +75,7 @@ class Site:
             if done.returncode not in statuses:
                 raise RuntimeError(f"thenar {line} exited {done.returncode}: {done.stderr.decode()}")
 
-        name = " ".join(
-            line.split()[
-                : 2 if line.startswith(TWO_WORDS) else 1
-            ]
-        )
+        name = " ".join(line.split()[: 2 if line.startswith(TWO_WORDS) else 1])
         return timed(f"{label}: thenar {name}", work, repeats=1)
 
 
@@ -208,6 +204,7 @@ def many_subjects(site: Site, count: int, *, warmed: bool) -> Iterator[Figure]:
         "repair",
         "remove member-0",
         f"score people/member-1 people --trait {trait} --out scores.csv",
+        f"regions people --trait {trait} --out regions",
         f"calibrate people --trait {trait} --out site.model",
         evaluate,
     ):

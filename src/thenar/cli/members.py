@@ -202,7 +202,7 @@ def list_subjects(
         for each in subjects
     ]
     text = table(["name", "traits", "samples", "enrolled", "valid until", "groups", "state"], rows)
-    report({"subjects": [asdict(each) for each in subjects]}, text if rows else "No subjects.", as_json)
+    report({"subjects": [vars(each) for each in subjects]}, text if rows else "No subjects.", as_json)
 
 
 def state(subject: "Subject") -> str:

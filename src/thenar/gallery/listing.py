@@ -83,7 +83,8 @@ def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject
     locked, today, found = locks.longest(transaction, among), transaction.today(), []
     for row in transaction.rows(chosen):
         try:
-            day, own = subjects.last_day(transaction, row), subjects.details(transaction, row)
+            own = subjects.details(transaction, row)
+            day = date.fromisoformat(row["valid_until"]) if row["valid_until"] else None
             expired = day is not None and day < today
         except Damaged:
             day, own, expired = None, Details(), True

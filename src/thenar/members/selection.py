@@ -59,10 +59,11 @@ def prepare(
             if place > MAX_IMAGES:
                 raise UsageError("too_many_images", f"An enrolment takes at most {MAX_IMAGES} images.")
             sample, original = images.load_with_original(batch.delivered(source), dpi)
-            digest = packing.digest(sample, name)
-            if digest in known:
+            # The digest and the packing of a large scan take another core while its template is made.
+            digest = workers.start(functools.partial(packing.digest, sample), name)
+            if known and digest.result() in known:
                 submission.repeats += 1
-            elif all(digest != image.digest for image in submission.usable):
+            elif all(digest.result() != image.digest for image in submission.usable):
                 packed = workers.start(functools.partial(packing.pack, sample), original)
                 judged = judge.extract(sample)
                 if SEVERAL_HANDS in judged.notes:
@@ -74,7 +75,7 @@ def prepare(
                     submission.poor.append((label, _poor(judged.quality)))
                     continue
                 template = judged if method.name == judge.name else method.extract(sample)
-                submission.usable.append(Usable(label, digest, packed.result(), template, judged))
+                submission.usable.append(Usable(label, digest.result(), packed.result(), template, judged))
         except ThenarError as error:
             # A copy, because the traceback would keep the decoded pixels alive.
             submission.unusable.append((label, copy.copy(error)))

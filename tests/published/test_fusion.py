@@ -11,7 +11,7 @@ from thenar.scoring.rules import RULES
 
 
 class Row(Method):
-    """A researcher's own method: one row of pixels, by Euclidean distance on a scale of its own."""
+    """One row of pixels, by Euclidean distance on a scale of its own."""
 
     def __init__(self, row, scale=1):
         super().__init__("hand")
@@ -81,6 +81,17 @@ def test_hiding_an_optional_cue_never_helps(rule):
     assert (scores[:, 1] <= scores[:, 0]).all()
     with pytest.raises(UnusableImage):
         method.extract(sample(1, 0, without=(0,)))
+
+
+def test_a_stored_sample_is_read_as_leniently_as_each_method_alone_reads_it():
+    class Lenient(Row):
+        def extract_stored(self, sample):
+            return Template({"row": sample.pixels[self.row] * 1.0})
+
+    method, black = Fused("hand", [Lenient(0), Row(1)], "sum"), sample(1, 0, without=(0,))
+    with pytest.raises(UnusableImage):
+        method.extract(black)
+    assert set(method.extract_stored(black).arrays) == {"row0/row", "row1/row"}
 
 
 def test_a_fusion_is_named_after_its_rule_and_methods_and_needs_a_model():

@@ -55,11 +55,17 @@ class Fused(Method):
         self.model_version = "-".join([self.model_version, *(method.model_version for method in methods)])
 
     def extract(self, sample: Sample) -> Template:
+        return self._extract(sample, stored=False)
+
+    def extract_stored(self, sample: Sample) -> Template:
+        return self._extract(sample, stored=True)
+
+    def _extract(self, sample: Sample, stored: bool) -> Template:
         parts: dict[str, Template] = {}
         notes: list[str] = []
         for method in self.methods:
             try:
-                parts[method.name] = method.extract(sample)
+                parts[method.name] = method.extract_stored(sample) if stored else method.extract(sample)
                 notes += parts[method.name].notes
             except ThenarError as error:
                 if method.name not in self.optional:
@@ -102,14 +108,7 @@ class Fused(Method):
                 thresholds = rules.fit_thresholds(scores[same], scores[~same])
                 if self.rule.startswith("weighted") and not self.fixed:
                     weights = rules.fit_weights(scores[same], scores[~same], self.rule, thresholds)
-        fitted = {
-            "used": np.array(used),
-            "low": low,
-            "high": high,
-            "weights": weights,
-            "thresholds": thresholds,
-        }
-        return {**arrays, **fitted}
+        return dict(arrays, used=np.array(used), low=low, high=high, weights=weights, thresholds=thresholds)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         scores = self._normalised(references, probes)

@@ -8,7 +8,7 @@ from thenar.images import Sample
 from thenar.methods.templates import Template
 from thenar.published.beukes import region, veins
 from thenar.published.beukes.methods import OUR_REGION
-from thenar.published.binary import NotFound
+from thenar.published.binary import Unsuited
 
 
 def shot(trait, person, number=0, **options):
@@ -54,9 +54,9 @@ def test_an_open_hand_is_turned_upright_and_pruned(angle):
 
 
 def test_each_procedure_declines_the_other_kind_of_image():
-    with pytest.raises(NotFound):
+    with pytest.raises(Unsuited):
         region.open_hand(shot("vein", 1, view="window").grey((240, 300)))
-    with pytest.raises(NotFound):
+    with pytest.raises(Unsuited):
         region.framed_palm(shot("vein", 1, background="bright").grey((300, 240)))
 
 

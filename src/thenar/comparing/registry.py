@@ -18,7 +18,7 @@ _SCANS = ("hand", "foot")
 METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     DEFAULT: ("methods.default:Default", TRAITS),
     "ridges": ("methods.default:RidgesOnly", (*_SCANS, "finger")),
-    "nbis": ("published.nbis:Nbis", (*_SCANS, "finger")),
+    "nbis": ("published.wild:Nbis", (*_SCANS, "finger")),
     "compcode": ("published.compcode:CompCode", ("palm-crop", "vein-crop", "hand")),
     "radon": ("published.beukes:Radon", _VEINS),
     "radon-dtw": ("published.beukes:RadonDtw", _VEINS),

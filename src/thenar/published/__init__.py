@@ -1,1 +1,1 @@
-"""The methods of Beukes (2018) and Wild (2008), as published."""
+"""The methods of Beukes (2018), Wild (2008), and Kong and Zhang (2004), as published."""

@@ -8,7 +8,7 @@ from thenar.anatomy.masks import depth_of, otsu
 from thenar.images import Floats, Mask
 
 
-class NotFound(Exception):
+class Unsuited(Exception):
     """A paper's own procedure cannot handle this image. Thenar's anatomy then stands in."""
 
 
@@ -23,7 +23,7 @@ def largest(mask: Mask) -> Mask:
     """The largest 8-connected object."""
     count, labels, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     if count < 2:
-        raise NotFound
+        raise Unsuited
     return np.asarray(labels == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax())
 
 

@@ -82,14 +82,11 @@ def fit_weights(
     """
     genuine, impostor = (pairs[:: 1 + len(pairs) // _PAIRS_FOR_WEIGHTS] for pairs in (genuine, impostor))
     candidates = _weight_grid(genuine.shape[1])
-    errors = np.array(
-        [
-            _least_error(fuse(genuine, rule, weights, thresholds), fuse(impostor, rule, weights, thresholds))[
-                0
-            ]
-            for weights in candidates
-        ]
-    )
+
+    def error(weights: Numbers) -> float:
+        return _least_error(*(fuse(pairs, rule, weights, thresholds) for pairs in (genuine, impostor)))[0]
+
+    errors = np.array([error(weights) for weights in candidates])
     best = candidates[errors <= errors.min() + 1e-12]
     return np.asarray(best[np.linalg.norm(best - best.mean(axis=0), axis=1).argmin()])
 

@@ -55,8 +55,8 @@ class Radon(Method):
         return Template({"profiles": _feature_set(found)}, interest.quality, interest.notes)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
-        sets = ([template.arrays["profiles"] for template in side] for side in (references, probes))
-        return -profiles.distances(next(sets), next(sets), self.band)
+        known, asked = ([template.arrays["profiles"] for template in side] for side in (references, probes))
+        return -profiles.distances(known, asked, self.band)
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
         interest = self._interest(sample)
@@ -71,7 +71,7 @@ class Radon(Method):
     def _interest(self, sample: Sample) -> _Interest:
         if self.trait == "vein-crop":
             return _Interest(sample.grey(_SHAPE), np.ones(_SHAPE, np.bool_), check_crop(sample).quality)
-        with contextlib.suppress(binary.NotFound):
+        with contextlib.suppress(binary.Unsuited):
             return _as_published(sample)
         body = find_vein_hand(sample)
         grey, skin = cut(sample, body, body.regions["veins"], _SHAPE)
@@ -89,15 +89,14 @@ class RadonDtw(Radon):
 def _as_published(sample: Sample) -> _Interest:
     height, width = sample.pixels.shape[:2]
     if max(height, width) > _MOST_ASPECT * min(height, width):
-        raise binary.NotFound
+        raise binary.Unsuited
     zoom = region.IMAGE_SIDE / min(height, width)
     whole = Region(np.array([width - 1, height - 1]) / 2, np.array([0.0, -1.0]), width, height)
-    grey = patch_of(
-        sample, whole, (round(height * zoom), round(width * zoom))
-    )  # Unlike `grey`, without glints.
+    # Not `sample.grey`, which keeps the glints.
+    grey = patch_of(sample, whole, (round(height * zoom), round(width * zoom)))
     try:
         grey, mask = region.open_hand(grey)
-    except binary.NotFound:
+    except binary.Unsuited:
         grey, mask = region.framed_palm(grey)
     quality = check_crop(load(resized(grey[binary.inner_square(mask)], _SHAPE))).quality
     box = binary.bounding_box(mask)

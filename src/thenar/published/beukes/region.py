@@ -1,4 +1,4 @@
-"""Beukes's two ways to the region of interest (3.2). Each raises `NotFound` on the other kind of image."""
+"""Beukes's two ways to the region of interest (3.2). Each raises `Unsuited` on the other kind of image."""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from thenar.anatomy.masks import blur, depth_of, filled, hull_of
 from thenar.anatomy.outlines import long_axis, outline_of
 from thenar.images import Floats, Mask
 from thenar.published import binary
-from thenar.published.binary import NotFound
+from thenar.published.binary import Unsuited
 
 IMAGE_SIDE = 240
 """Pixels along the shorter side of a Bosphorus image. The sizes below are in those pixels."""
@@ -34,7 +34,7 @@ def open_hand(grey: Floats) -> tuple[Floats, Mask]:
     hand = filled(binary.largest(hull_of(plate) & ~plate))
     _, radius, _, middle = cv2.minMaxLoc(depth_of(hand))
     if radius < _LEAST_HAND_RADIUS:
-        raise NotFound
+        raise Unsuited
     opened = binary.largest(binary.opened_by_disc(hand, _FINGER_DISC * radius))
     y, x = np.indices(grey.shape)
     body = opened & (np.hypot(x - middle[0], y - middle[1]) < _BODY_REACH * radius)
@@ -61,13 +61,13 @@ def _middle_webbing(outline: Points, body: Mask, radius: float) -> Points:
     gaps = np.diff(contacts, append=contacts[:1] + len(outline))
     fingers = np.flatnonzero(gaps > radius)
     if len(fingers) not in (4, 5, 6):
-        raise NotFound
+        raise Unsuited
     starts = contacts[fingers] + gaps[fingers]
     lengths = (np.roll(contacts[fingers], -1) - starts) % len(outline)
     longest_of_three = np.max([np.roll(lengths, step) for step in (-1, 0, 1)], axis=0)
     middle = longest_of_three.argmin()
     if longest_of_three[middle] > radius:
-        raise NotFound
+        raise Unsuited
     return np.asarray(outline[(starts[middle] + lengths[middle] // 2) % len(outline)])
 
 
@@ -77,5 +77,5 @@ def framed_palm(grey: Floats) -> tuple[Floats, Mask]:
     region = hull_of(palm)
     framed = np.append(palm[[0, -1]], palm[:, [0, -1]]).mean() <= _MOST_ON_FRAME
     if not framed or palm.mean() < _LEAST_PALM_SHARE or palm.sum() < _LEAST_PALM_SOLIDITY * region.sum():
-        raise NotFound
+        raise Unsuited
     return grey, region

@@ -12,7 +12,7 @@ from thenar.anatomy.masks import blur, filled
 from thenar.anatomy.outlines import length, lengths, outline_of, right_of, unit
 from thenar.images import Mask, Sample
 from thenar.published import binary
-from thenar.published.binary import NotFound
+from thenar.published.binary import Unsuited
 from thenar.published.pictures import picture
 from thenar.published.wild import limb
 from thenar.published.wild.limb import SIDE, UP, Limb
@@ -54,7 +54,7 @@ def _foot(sample: Sample, body: Body) -> Limb:
     try:
         mask = _foot_mask(ours)
         foot = _with_toes(dataclasses.replace(ours, outline=outline_of(mask)), mask)
-    except NotFound:
+    except Unsuited:
         foot = ours
     centre, up = limb.polygon_axis(foot.outline, UP)
     # The outline starts half way along the outer edge (4.14).
@@ -85,7 +85,7 @@ def _with_toes(foot: Limb, mask: Mask) -> Limb:
     toes = [skyline[start:stop] for start, stop in itertools.pairwise(ends)]
     tips = np.array([toe[lengths(toe - centre).argmax()] for toe in toes])
     if lengths(tips - foot.tips).max() > _MOST_DISAGREEMENT:
-        raise NotFound
+        raise Unsuited
     gaps = ~mask
     # Further down, a hole in the mask is a dark crease of the ball.
     gaps[round(_toe_line(foot)) :] = False
@@ -114,7 +114,7 @@ def _valley_candidates(skyline: Points) -> list[int]:
     troughs = []
     for _ in range(4):
         if bends.max(initial=0) < _LEAST_VALLEY_ANGLE:
-            raise NotFound
+            raise Unsuited
         troughs.append(int(places[bends.argmax()]))
         bends[np.abs(places - troughs[-1]) < _LEAST_TOE_EDGE] = 0
     return sorted(troughs)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from thenar.methods.base import Method
 from thenar.published.fusion import Fused
-from thenar.published.nbis import Nbis
 from thenar.published.wild.geometry import Shape
+from thenar.published.wild.nbis import Nbis
 from thenar.published.wild.texture import BlockVariance, Eigen
 
 _BEST_THREE: dict[str, tuple[Callable[[str], Method], ...]] = {

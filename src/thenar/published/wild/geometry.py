@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from thenar.anatomy.body import Points
+from thenar.anatomy.body import FINGERS, Points
 from thenar.anatomy.outlines import length, lengths
 from thenar.anatomy.regions import patch_of
 from thenar.images import Floats
@@ -34,6 +34,8 @@ _GREATEST_LENGTHS = {"hand": 0.3, "foot": 0.25}
 
 _CREASE_WINDOWS = ((0.25, 0.45), (0.55, 0.75))
 """Where the two creases are looked for, as shares of the finger from its tip."""
+_CORE_WIDTH, _CORE_SHAPE = 1 / 8, (200, 16)
+"""The strip in which they are looked for: its width in finger lengths, and its size in pixels."""
 _CREASE_SLICE = 0.02
 """Of the finger's length: Wild's 30 pixels at 500 dpi."""
 _FINGER_WEIGHTS = np.outer([0.5, 1, 1, 1, 1], [1, 1, 1, 6, 6])
@@ -60,7 +62,7 @@ class Silhouette(FingerMatcher):
 
     def part_scores(self, references: Sequence[Arrays], probes: Sequence[Arrays]) -> Scores:
         parts = []
-        for part in range(5 if self.trait == "hand" else 1):
+        for part in range(len(FINGERS) if self.trait == "hand" else 1):
             costs = _warped(*([limb[f"radii{part}"] for limb in limbs] for limbs in (references, probes)))
             sizes = np.abs(stacked(references, f"size{part}")[:, None] - stacked(probes, f"size{part}"))
             parts.append(similarity(np.dstack([costs, sizes]), np.array(_GREATEST_SILHOUETTE[self.trait])))
@@ -176,8 +178,8 @@ def _widths(upright: Points, height: float, slices: int) -> Points:
 
 def _creases(hand: Limb, finger: hands.Finger) -> Points:
     """How far from the tip the darkest slice of each window lies."""
-    rows, columns = 200, 16
-    core = patch_of(hand.image, finger.region(finger.length / 8, finger.length), (rows, columns))
+    rows = _CORE_SHAPE[0]
+    core = patch_of(hand.image, finger.region(_CORE_WIDTH * finger.length, finger.length), _CORE_SHAPE)
     height = round(_CREASE_SLICE * rows)
     medians = np.median(np.lib.stride_tricks.sliding_window_view(core, height, axis=0), axis=(1, 2))
     starts = [

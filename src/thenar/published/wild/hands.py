@@ -16,7 +16,7 @@ from thenar.anatomy.outlines import behind, length, lengths, long_axis, outline_
 from thenar.anatomy.quality import refusal
 from thenar.images import Floats, Mask, Sample
 from thenar.published import binary
-from thenar.published.binary import NotFound
+from thenar.published.binary import Unsuited
 from thenar.published.wild import limb
 from thenar.published.wild.limb import SIDE, UP, Limb
 
@@ -34,6 +34,9 @@ _CUT_WIDTH = 3
 """Pixels."""
 _ON_LINE = 1.0
 """Pixels between a contour point and an axis that still count as on it."""
+_LEAST_EDGE_POINTS = 10
+_STRAIGHT_SHARE = 0.9
+"""Of the points on a finger's edge, those that a line is fitted to."""
 _PALM_GAP = 0.2
 """From the valley down to the palm region, in finger lengths."""
 _TIP_SHARES = (1 / 2, 1 / 3, 1 / 3, 1 / 3, 1 / 3)
@@ -70,14 +73,14 @@ def prepare(sample: Sample) -> list[Limb]:
     if sample.pixels.ndim == 3:
         brightnesses.insert(0, _of_skin(limb.surroundings(sample, body, up, colour=True)))
     for brightness in brightnesses:
-        with contextlib.suppress(NotFound):
+        with contextlib.suppress(Unsuited):
             hand = _with_landmarks(ours, _from_wrist(_hand_mask(brightness, ours)))
             break
     else:
         hand = dataclasses.replace(ours, outline=_from_wrist(_parted(ours)))
     try:
         return [hand.turned(_palm_boundary(hand))]
-    except NotFound:
+    except Unsuited:
         raise refusal("no_hand", "hand") from None
 
 
@@ -89,7 +92,7 @@ def fingers_of(hand: Limb) -> list[Finger]:
         top = centre + up * ((edge - centre) @ up).max()
         fingers.append(Finger(edge, centre, up, top, float(((top - edge[[0, -1]]) @ up).min())))
         if fingers[-1].length < _LEAST_FINGER:
-            raise NotFound
+            raise Unsuited
     return fingers
 
 
@@ -172,7 +175,7 @@ def _peaks(bending: Points) -> NDArray[np.intp]:
     dips = np.split(np.arange(len(bending)), np.flatnonzero(np.diff(bending < 0)) + 1)
     lowest = np.array([dip[bending[dip].argmin()] for dip in dips if bending[dip[0]] < 0], np.intp)
     if len(lowest) < 5:
-        raise NotFound
+        raise Unsuited
     return np.sort(lowest[np.argsort(bending[lowest])[:5]])
 
 
@@ -189,7 +192,7 @@ def _with_landmarks(ours: Limb, outline: Points) -> Limb:
     # The thumb's valley is a long curve with no one deepest point.
     errors = lengths(np.vstack([tips - ours.tips, (valleys - ours.valleys) * [[0.5], [1], [1], [1]]]))
     if errors.max() > _MOST_DISAGREEMENT * length(ours.tips[2] - ours.valleys[2]):
-        raise NotFound
+        raise Unsuited
     return dataclasses.replace(hand, tips=tips, valleys=valleys, notes=())
 
 
@@ -197,7 +200,7 @@ def _crossing(outline: Points, origin: Points, direction: Points, candidate: Poi
     """The point of the outline on a line that is nearest to the candidate (4.21, 4.22)."""
     on_line = outline[np.abs((outline - origin) @ right_of(direction)) <= _ON_LINE]
     if not len(on_line):
-        raise NotFound
+        raise Unsuited
     return np.asarray(on_line[limb.nearest(on_line, candidate)])
 
 
@@ -207,11 +210,11 @@ def _bisector(left: Finger, right: Finger) -> tuple[Points, Points]:
     for finger, sign in (left, 1), (right, -1):
         across, down = finger.upright.T
         lower = (sign * across > 0) & (down > finger.length / 2)
-        if lower.sum() < 10:
-            raise NotFound
+        if lower.sum() < _LEAST_EDGE_POINTS:
+            raise Unsuited
         # The outliers are where the edge bends into the valley.
         off = np.abs(across[lower] - across[lower].mean())
-        lines.append(_fit_line(finger.edge[lower][off <= np.quantile(off, 0.9)], finger.up))
+        lines.append(_fit_line(finger.edge[lower][off <= np.quantile(off, _STRAIGHT_SHARE)], finger.up))
     (first, first_up), (second, second_up) = lines
     direction = unit(first_up + second_up)
     slant = max(float(second_up @ direction), 1e-6)

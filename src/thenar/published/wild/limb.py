@@ -101,7 +101,7 @@ def placed(points: Points, region: Region) -> Points:
 def check_overlap(found: Mask, expected: Mask) -> None:
     """Wild assumes a black background. On any other, his threshold picks out something else."""
     if (found & expected).sum() < _LEAST_OVERLAP * (found | expected).sum():
-        raise binary.NotFound
+        raise binary.Unsuited
 
 
 def nearest(outline: Points, point: Points) -> int:
@@ -115,7 +115,7 @@ def starting_at(outline: Points, point: Points) -> Points:
 def polygon_axis(polygon: Points, roughly: Points) -> tuple[Points, Points]:
     """The centre of mass and the major axis of the best-fitting ellipse (4.3.1)."""
     if len(polygon) < 3 or not (moments := cv2.moments(polygon.astype(np.float32)))["m00"]:
-        raise binary.NotFound
+        raise binary.Unsuited
     angle = np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
     axis = np.array([np.cos(angle), np.sin(angle)])
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from thenar.anatomy.body import FINGERS
 from thenar.errors import UsageError
 from thenar.images import Sample
 from thenar.methods.base import Method, Picture, Scores
@@ -56,7 +57,7 @@ class Matcher(Method):
         arrays = {
             f"{limb.side}/{name}": array for limb in limbs for name, array in self.features(limb).items()
         }
-        notes = tuple({note: None for limb in limbs for note in limb.notes})
+        notes = tuple(dict.fromkeys(note for limb in limbs for note in limb.notes))
         return Template(arrays, min(limb.quality for limb in limbs), notes)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
@@ -94,12 +95,16 @@ class FingerMatcher(Matcher):
 
     def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         """Similarities of shape (references, probes, 5), from the thumb to the little finger."""
-        if self.trait != "hand":
-            raise UsageError("no_fingers", f"Only hands are compared finger by finger, not {self.trait}.")
-        scores = np.zeros((len(references), len(probes), 5))
+        check_has_fingers(self.trait)
+        scores = np.zeros((len(references), len(probes), len(FINGERS)))
         for cells, parts in self._by_side(references, probes):
-            scores[cells] = parts[..., :5]
+            scores[cells] = parts[..., : len(FINGERS)]
         return scores
+
+
+def check_has_fingers(trait: str) -> None:
+    if trait != "hand":
+        raise UsageError("no_fingers", f"Only hands are compared finger by finger, not {trait}.")
 
 
 def on_side(templates: Sequence[Template], side: str) -> dict[int, Arrays]:

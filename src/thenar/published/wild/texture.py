@@ -1,5 +1,6 @@
 """Wild's two texture features: block variances (5.5) and eigenspaces (5.6)."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
@@ -49,6 +50,8 @@ _CANVAS_WIDTH = 3.25 / 7.5
 _CLAHE_WINDOW, _CLAHE_LIMIT = 32, 2.0
 _COMPONENTS = {"hand": 25, "palm-crop": 25, "foot": 20}
 _MOST_TRAINING_IMAGES = 100
+_LEAST_EIGENVALUE = 1e-5
+"""As a share of the greatest. Below it lies only rounding."""
 
 
 class _Texture(Matcher):
@@ -131,7 +134,7 @@ class Eigen(_Texture, FingerMatcher):
 
     def learn(self, templates: Sequence[Template], subjects: Sequence[str] | None) -> Arrays:
         limbs = [limb for side in SIDES for limb in on_side(templates, side).values()]
-        limbs = limbs[:: 1 + (len(limbs) - 1) // _MOST_TRAINING_IMAGES or 1]
+        limbs = limbs[:: max(1, math.ceil(len(limbs) / _MOST_TRAINING_IMAGES))]
         arrays: dict[str, NDArray[np.floating]] = {}
         for part in self.parts:
             space = _eigenspace([limb[part] for limb in limbs], _COMPONENTS[self.trait])
@@ -217,7 +220,7 @@ def _eigenspace(images: list[NDArray[np.uint8]], components: int) -> Floats:
     centred -= centred.mean(axis=0)
     values, vectors = np.linalg.eigh((centred @ centred.T).astype(np.float64))
     # Centring leaves one direction fewer than there are images, and duplicates fewer still.
-    kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:components]
+    kept = np.flatnonzero(values > _LEAST_EIGENVALUE * values[-1])[::-1][:components]
     return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T.astype(np.float32) @ centred)
 
 

@@ -13,21 +13,25 @@ from thenar.anatomy.body import FINGERS, Region
 from thenar.anatomy.feet import find_feet
 from thenar.anatomy.regions import patch_of
 from thenar.cues.ridges import formats
-from thenar.errors import UnusableImage, UsageError, missing_extra
+from thenar.errors import UnusableImage, missing_extra
 from thenar.images import Sample
 from thenar.methods import drawing
 from thenar.methods.base import Method, Picture, Scores
 from thenar.methods.templates import Template
+from thenar.published.wild import hands, limb, matcher
 
 _DPI = 500
 """What mindtct is built for."""
 _PERIOD = 9
 """Pixels between ridges at that resolution."""
 _LEAST_DPI = 200
+_MOST_DPI = 2500
+"""A higher tag on a print is taken for rubbish."""
 _MOST_PIXELS = 2000 * 2000
 _FINGER_INCHES, _BALL_INCHES = 2.95, 1.6
 """An adult's mean finger length and ball region, for images without a believable resolution tag."""
 _BELIEVABLE = 1.5
+"""The factor by which a tag may differ from what the size of the body suggests."""
 _LEAST_MINUTIAE = 10
 """With fewer, bozorth3 gives every pair 0."""
 _CLAHE_LIMIT = 4.0
@@ -72,8 +76,7 @@ class Nbis(Method):
 
     def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
         """Scores of shape (references, probes, 5), from the thumb to the little finger."""
-        if self.trait != "hand":
-            raise UsageError("no_fingers", f"Only hands are compared finger by finger, not {self.trait}.")
+        matcher.check_has_fingers(self.trait)
         scores = [[_bozorth3(references, probes, f"{side}/{name}") for name in FINGERS] for side in _SIDES]
         return np.asarray(np.moveaxis(np.max(scores, axis=0), 0, 2))
 
@@ -95,8 +98,6 @@ class Nbis(Method):
 
 
 def _fingertips(sample: Sample) -> Iterator[tuple[str, NDArray[np.uint8]]]:
-    from thenar.published.wild import hands, limb, matcher  # Wild's fusions import this module.
-
     [hand] = matcher.limbs_of(sample, "hand")
     dpi = hands.finger_length(hands.fingers_of(hand)) * hand.frame.width / limb.SIDE / _FINGER_INCHES
     for name, region in zip(FINGERS, hands.fingertip_regions(hand), strict=True):
@@ -121,7 +122,7 @@ def _stretched(patch: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _whole(sample: Sample) -> NDArray[np.uint8]:
-    zoom = _DPI / sample.dpi if sample.dpi and _LEAST_DPI <= sample.dpi <= 5 * _DPI else 1
+    zoom = _DPI / sample.dpi if sample.dpi and _LEAST_DPI <= sample.dpi <= _MOST_DPI else 1
     height, width = (max(1, round(side * zoom)) for side in sample.pixels.shape[:2])
     if height * width > _MOST_PIXELS or max(height, width) > formats.MAX_COORDINATE:
         raise UnusableImage(

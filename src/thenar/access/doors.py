@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from thenar.access import hours
 from thenar.access.hours import Hours
-from thenar.comparing.registry import TRAITS
+from thenar.comparing import registry
 from thenar.errors import Damaged, NameTaken, NotFound, UsageError
 from thenar.members import details
 from thenar.storage import events, names
@@ -122,10 +122,10 @@ def _content(door: Door) -> bytes:
 def _with(door: Door, settings: Settings) -> Door:
     door = replace(door, **settings)  # type: ignore[arg-type]
     spans = tuple(map(hours.tidy, details.listed(door.hours)))
-    if len(list(map(Hours.parse, spans))) > MAX_SPANS:
+    for span in spans:
+        Hours.parse(span)  # Raises unless it can be read.
+    if len(spans) > MAX_SPANS:
         raise UsageError("bad_hours", f"A door has at most {MAX_SPANS} spans of hours.")
-    if door.trait is not None and door.trait not in TRAITS:
-        raise UsageError(
-            "unknown_trait", f"There is no trait {door.trait!r}. Choose from {', '.join(TRAITS)}."
-        )
+    if door.trait is not None:
+        registry.check_trait(door.trait)
     return replace(door, groups=details.stored_groups(door.groups), hours=spans)

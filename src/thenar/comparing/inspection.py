@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from thenar.errors import UnusableImage
 from thenar.images import ImageLike, load
 from thenar.methods import fitting
-from thenar.methods.base import Analysis, Itemised, Method, Picture, uncalibrated
+from thenar.methods.base import Analysis, Itemised, Method, Picture, as_reported, uncalibrated
 
 INK, FAINT, GOOD, BAD = "#1d2733", "#66717e", "#17795e", "#b93a32"
 PAGE_DPI = 110
@@ -74,7 +74,7 @@ def inspect(method: Method, images: Sequence[ImageLike], dpi: float | None = Non
     reference, probe = passed
     enrolled, presented = reference.template, probe.template
     scores = method.compare([enrolled], [presented])
-    score = float((scores if method.calibration is None else method.rated(scores))[0, 0])
+    score = float(as_reported(method, scores)[0, 0])
     items = (
         method.shares(enrolled, presented) if isinstance(method, Itemised) else {method.name: scores[0, 0]}
     )

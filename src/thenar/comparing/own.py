@@ -1,15 +1,18 @@
-"""A researcher's own class as a `Method`. Nothing that it returns or raises is taken on trust."""
+"""A researcher's own class as a `Method`.
 
-import contextlib
+The class needs `extract`, and `compare` or `compare_all`. It may have `learn`, `version`, `takes_region` and
+`region_size`. That is the whole interface (docs/own-method.md). The adapter here turns its templates into arrays
+that a gallery can store, and from then on it is a method like any other.
+"""
+
 import copy
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from thenar.comparing import values
+from thenar.comparing import guards, values
 from thenar.errors import MethodFault, UnusableImage
 from thenar.images import Sample
 from thenar.methods import fitting
@@ -18,14 +21,13 @@ from thenar.methods.base import Method, Picture, Scores
 from thenar.methods.templates import Arrays, Template, under
 
 _WHOLE, _LEARNT = "own", "learnt"
-_ONE_AT_A_TIME = threading.RLock()
-"""Research code is rarely written for threads, and a race would corrupt its scores silently."""
 
 
-class Source(Protocol):
+class Origin(Protocol):
     """Where the researcher's object comes from, in this process and in any that this is sent to."""
 
-    def shared(self) -> Any: ...
+    def shared(self) -> Any:
+        """The one that extracts and compares."""
 
     def fresh(self) -> Any:
         """One that may be changed without harm."""
@@ -43,39 +45,21 @@ class Given:
 
 
 def has_operations(candidate: object) -> bool:
-    def has(name: str) -> bool:
-        return callable(getattr(candidate, name, None))
-
-    return has("extract") and (has("compare") or has("compare_all"))
+    return _has(candidate, "extract") and (_has(candidate, "compare") or _has(candidate, "compare_all"))
 
 
-def adopt(source: Source, trait: str, name: str, version: str = "1") -> Method:
+def adopt(origin: Origin, trait: str, name: str, version: str = "1") -> Method:
     """`version` stands in if the class has none."""
-    learns = callable(getattr(source.shared(), "learn", None))
-    return (_OwnLearning if learns else _Own)(source, trait, name, version)
-
-
-@contextlib.contextmanager
-def running(what: str, *expected: type[Exception]) -> Iterator[None]:
-    """Around foreign code. Left alone, its `sys.exit(0)` would end `thenar verify` as an accept does."""
-    try:
-        with _ONE_AT_A_TIME:
-            yield
-    except expected:
-        raise
-    except (Exception, SystemExit) as error:
-        raise MethodFault(
-            "method_failed",
-            f"{what} raised {type(error).__name__}: {str(error).rstrip('.')}. THENAR_DEBUG=1 shows where.",
-        ) from error
+    return (_OwnLearning if _has(origin.shared(), "learn") else _Own)(origin, trait, name, version)
 
 
 class _Own(Method):
     """A template holds one of the researcher's, or one for each sole if they asked for a region of feet."""
 
-    def __init__(self, source: Source, trait: str, name: str, version: str) -> None:
+    def __init__(self, origin: Origin, trait: str, name: str, version: str) -> None:
         super().__init__(trait)
-        self._source, self.name, own = source, name, source.shared()
+        self._origin, self.name = origin, name
+        own = origin.shared()
         region = getattr(own, "takes_region", None)
         self._cutter = None if region is None else Cutter(trait, region, getattr(own, "region_size", None))
         self.version = self.model_version = str(getattr(own, "version", version))
@@ -93,17 +77,16 @@ class _Own(Method):
         if not references or not probes:
             return np.empty((len(references), len(probes)))
         (known, rows), (asked, columns) = _apart(references), _apart(probes)
-        own, learnt = self._source.shared(), self._learnt()
-        if callable(getattr(own, "compare_all", None)):
-            with running(what := f"{self.name}.compare_all"):
+        own, learnt = self._origin.shared(), self._learnt()
+        if _has(own, "compare_all"):
+            with guards.running(what := f"{self.name}.compare_all"):
                 answer = own.compare_all(known, asked, *learnt)
-            scores = _table(what, answer, (len(known), len(asked)))
+            scores = guards.table(what, answer, (len(known), len(asked)))
         else:
-            with running(what := f"{self.name}.compare"):
+            with guards.running(what := f"{self.name}.compare"):
                 answers = [[own.compare(reference, probe, *learnt) for probe in asked] for reference in known]
-            scores = np.array([[_number(what, answer) for answer in row] for row in answers])
-        if not np.isfinite(scores).all():
-            raise MethodFault("bad_score", f"{what} returned NaN or infinity.")
+            scores = np.array([[guards.number(what, answer) for answer in row] for row in answers])
+        guards.check_finite(what, scores)
         return np.asarray(np.maximum.reduceat(np.maximum.reduceat(scores, rows), columns, axis=1))
 
     def stages(self, sample: Sample) -> Iterator[Picture]:
@@ -118,13 +101,13 @@ class _Own(Method):
         shown: dict[str, object]
         if self._cutter:
             regions = self._cutter.cut(sample, stored)
-            shown = {(self.trait == "foot" and region.side) or _WHOLE: region for region in regions}
+            shown = {str(region.side) if self.trait == "foot" else _WHOLE: region for region in regions}
             quality = min(region.quality for region in regions)
         else:
             # A copy, because a gallery goes on to store the sample.
             shown, quality = {_WHOLE: Sample(sample.pixels.copy(), sample.dpi)}, 100
-        own, arrays = self._source.shared(), dict[str, Any]()
-        with running(f"{self.name}.extract", UnusableImage):
+        own, arrays = self._origin.shared(), dict[str, Any]()
+        with guards.running(f"{self.name}.extract", UnusableImage):
             for part, image in shown.items():
                 arrays |= _named(part, own.extract(image))
         return Template(arrays, quality)
@@ -138,9 +121,9 @@ class _OwnLearning(_Own):
             for part in _parts(template)
         ]
         examples, _ = _apart(templates)
-        with running(f"{self.name}.learn"):
+        with guards.running(f"{self.name}.learn"):
             # On an object of its own, or one fit would leak into the scores of the people that it saw.
-            learnt = self._source.fresh().learn(examples, labels)
+            learnt = self._origin.fresh().learn(examples, labels)
         if learnt is None:
             raise MethodFault(
                 "bad_method",
@@ -150,6 +133,10 @@ class _OwnLearning(_Own):
 
     def _learnt(self) -> tuple[object, ...]:
         return (values.from_arrays(under(fitting.learnt(self), _LEARNT)),)
+
+
+def _has(own: object, operation: str) -> bool:
+    return callable(getattr(own, operation, None))
 
 
 def _named(prefix: str, value: object) -> dict[str, Any]:
@@ -167,22 +154,3 @@ def _apart(templates: Sequence[Template]) -> tuple[list[Any], list[int]]:
         starts.append(len(own))
         own += [values.from_arrays(under(template.arrays, part)) for part in _parts(template)]
     return own, starts
-
-
-def _number(what: str, answer: Any) -> float:
-    try:
-        return float(answer)
-    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
-        raise MethodFault("bad_score", f"{what} returned {type(answer).__name__}, not one number.") from error
-
-
-def _table(what: str, answer: Any, shape: tuple[int, int]) -> Scores:
-    try:
-        scores = np.asarray(answer).astype(np.float64, casting="same_kind")
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise MethodFault("bad_score", f"{what} did not return an array of real numbers: {error}") from error
-    if scores.shape != shape:
-        raise MethodFault(
-            "bad_score", f"{what} returned the shape {scores.shape}, not {shape}: references by probes."
-        )
-    return scores

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from thenar.comparing import own
+from thenar.comparing import guards, own
 from thenar.errors import MethodFault, UsageError
 from thenar.methods.base import Method
 
@@ -79,16 +79,16 @@ def get(trait: str, name: str) -> Method:
             "unknown_method", f"{reference!r} is not module:Class. For Mine in mine.py, write mine:Mine."
         )
     # An installed method is never looked for in the current folder, since a file may have named it.
-    source = _Named(reference, str(Path.cwd()) if ":" in name else "")
-    digest = source.load().digest
-    return own.adopt(replace(source, digest=digest), trait, name, digest)
+    origin = _Named(reference, str(Path.cwd()) if ":" in name else "")
+    digest = origin.load().digest
+    return own.adopt(replace(origin, digest=digest), trait, name, digest)
 
 
 def _load(reference: str, folder: str) -> _Loaded:
     module_name, _, attribute = reference.partition(":")
     if module_name not in sys.modules:
         _find(module_name.partition(".")[0], folder)
-    with own.running(f"Importing {module_name}"):
+    with guards.running(f"Importing {module_name}"):
         module = importlib.import_module(module_name)
         target = getattr(module, attribute, None)
     if (loaded := _loaded.get(reference)) and loaded.target is target:
@@ -102,7 +102,7 @@ def _load(reference: str, folder: str) -> _Loaded:
             "bad_method",
             f"{reference} is not a plain class with extract(sample) and compare(reference, probe).",
         )
-    with own.running(f"{reference}()"):
+    with guards.running(f"{reference}()"):
         instance = target() if target is kind else target
     _loaded[reference] = _Loaded(target, instance, _digest(module_name, kind.__module__))
     return _loaded[reference]

@@ -55,8 +55,7 @@ def get_method(trait: str, method: "MethodLike | None" = None, model: "Model | N
 
     if method is None:
         return get_stored(trait, model.method if model else DEFAULT, model)
-    if trait not in TRAITS:
-        raise UsageError("unknown_trait", f"There is no trait {trait!r}. Choose from {', '.join(TRAITS)}.")
+    check_trait(trait)
     found = _by_name(trait, method) if isinstance(method, str) else _given(trait, method)
     return fitting.with_model(found, model) if model else found
 
@@ -78,6 +77,11 @@ def get_stored(trait: str, name: str, model: "Model | None") -> "Method":
 def trust_method(name: str) -> None:
     """Let galleries, backups and models in this process run the `module:Class` in this name."""
     _trusted.update(_split(check_name(name))[1])
+
+
+def check_trait(trait: str) -> None:
+    if trait not in TRAITS:
+        raise UsageError("unknown_trait", f"There is no trait {trait!r}. Choose from {', '.join(TRAITS)}.")
 
 
 def check_name(method: object) -> str:

@@ -10,7 +10,7 @@ from thenar.comparing import batch, registry
 from thenar.comparing.registry import MethodLike
 from thenar.errors import UnusableImage, UsageError
 from thenar.images import ImageLike
-from thenar.methods.base import Method, Scores
+from thenar.methods.base import Method, Scores, as_reported
 from thenar.methods.fitting import fitted, lacks_model
 from thenar.methods.templates import Template
 
@@ -70,11 +70,6 @@ def fitted_without_labels(method: Method, references: Sequence[Extracted]) -> Me
 
 def usable(extracted: Iterable[Extracted]) -> list[Template]:
     return [item for item in extracted if isinstance(item, Template)]
-
-
-def as_reported(method: Method, scores: Scores) -> Scores:
-    """Error rates where the method is calibrated, and its own scale where it is not."""
-    return scores if method.calibration is None else method.rated(scores)
 
 
 def score_each(

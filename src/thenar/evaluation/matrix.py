@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -15,10 +16,10 @@ from thenar.comparing import batch
 from thenar.errors import UsageError
 from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
-from thenar.evaluation.matching import Extracted, as_reported, usable
+from thenar.evaluation.matching import Extracted, usable
 from thenar.evaluation.metrics import REFUSED
 from thenar.images import Mask, Sample
-from thenar.methods.base import Method, Scores
+from thenar.methods.base import FingerWise, Method, Scores, as_reported
 from thenar.methods.fitting import fitted, lacks_model
 from thenar.methods.templates import Template
 
@@ -49,7 +50,7 @@ class Matrix:
 
 
 def in_bands(items: Indices, width: int, at_least: int = 1) -> list[Indices]:
-    height = max(1, min(BAND_SCORES // width, -(-len(items) // at_least)))
+    height = max(1, min(BAND_SCORES // width, math.ceil(len(items) / at_least)))
     return [items[top : top + height] for top in range(0, len(items), height)]
 
 
@@ -75,7 +76,7 @@ class Scorer:
         """The scores that are wanted, with a last axis of five if `by_finger`. Others may read as refused."""
         images = self._labels.images
         shape = (len(images), len(FINGERS)) if by_finger else (len(images),)
-        row_bytes = int(np.prod(shape)) * 8
+        row_bytes = math.prod(shape) * np.dtype(np.float64).itemsize
         with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
             places: dict[int, int] = {}
             bands = in_bands(images, len(images), _MIN_BANDS)
@@ -136,13 +137,13 @@ def folds_left_out(own: int, other: int) -> frozenset[int]:
 class _ByFinger(Method):
     """Lets the batch code spread `finger_scores` as it spreads `compare`."""
 
-    def __init__(self, method: Any) -> None:
+    def __init__(self, method: Method) -> None:
         super().__init__(method.trait)
         self._method = method
 
     def extract(self, sample: Sample) -> Template:
-        template: Template = self._method.extract(sample)
-        return template
+        return self._method.extract(sample)
 
     def compare(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
+        assert isinstance(self._method, FingerWise)
         return np.asarray(self._method.finger_scores(references, probes), np.float64)

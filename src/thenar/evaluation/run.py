@@ -26,7 +26,7 @@ from thenar.evaluation.results import Evaluation, Extraction, Result, Section
 from thenar.images import ImageLike
 from thenar.inputs import datasets
 from thenar.methods import fitting
-from thenar.methods.base import Method
+from thenar.methods.base import FingerWise, Method
 
 _CHANCE_EER = 0.4
 
@@ -229,7 +229,7 @@ def _check(
 
 
 def _has_fingers(method: Method) -> bool:
-    return method.trait == "hand" and hasattr(method, "finger_scores")
+    return method.trait == "hand" and isinstance(method, FingerWise)
 
 
 def _run(

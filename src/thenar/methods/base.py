@@ -138,6 +138,19 @@ class Itemised(Protocol):
         """What each cue adds to the score."""
 
 
+@runtime_checkable
+class FingerWise(Protocol):
+    """Can take part in the protocol `fingers`, if its trait is `hand`."""
+
+    def finger_scores(self, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
+        """As `compare`, with a last axis from the thumb to the little finger."""
+
+
+def as_reported(method: Method, scores: Scores) -> Scores:
+    """Error rates where the method is calibrated, and its own scale where it is not."""
+    return scores if method.calibration is None else method.rated(scores)
+
+
 def uncalibrated(method: Method) -> UsageError:
     return UsageError(
         "needs_model",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thenar import synthetic
-from thenar.comparing.inspection import Band
+from thenar.comparing.pages import Band
 from thenar.comparing.registry import get_method
 from thenar.gallery import Gallery
 from thenar.images import load

@@ -7,7 +7,7 @@ import pytest
 
 from thenar import synthetic
 from thenar.cli import main
-from thenar.comparing import inspection
+from thenar.comparing import inspection, pages
 from thenar.comparing.registry import TRAITS, get_method
 from thenar.errors import UnusableImage
 from thenar.images import load
@@ -35,7 +35,7 @@ def run(capsys, *words):
 
 
 class Brightness(Method):
-    """A researcher's own method, which draws nothing."""
+    """A method that draws nothing."""
 
     name = "brightness"
 
@@ -60,25 +60,25 @@ def test_a_method_without_pictures_still_shows_the_images_and_score():
     assert seen.score == pytest.approx(-0.2)
     assert seen.shares == {"brightness": seen.score}
     assert [band.pictures[0][1].max() for band in seen.bands[:2]] == [51, 102]
-    assert [bar.get_width() for bar in inspection.draw(seen.bands).axes[-1].patches] == [seen.score]
+    assert [bar.get_width() for bar in pages.draw(seen.bands).axes[-1].patches] == [seen.score]
 
 
 def test_a_refusal_keeps_the_stages_before_it(tmp_path):
     seen = inspection.inspect(Fussy("hand"), [np.zeros((40, 40), np.uint8)])
     assert seen.refusal.code == "too_dark"
     assert seen.bands[0].remark == "Add $\\light$."
-    inspection.save(seen.bands, tmp_path / "seen.png")
+    pages.save(seen.bands, tmp_path / "seen.png")
     assert (cv2.imread(str(tmp_path / "seen.png")) == GREEN).all(axis=2).mean() > 0.2
 
 
 def test_many_panels_wrap_and_never_overlap():
     shapes = [(300, 60), (200, 200), (10, 4000), (500, 400), (4000, 1)] * 3
     pictures = [("panel", np.zeros(shape, np.uint8)) for shape in shapes]
-    figure = inspection.draw([inspection.Band("many", pictures=pictures, shares={"lines": 2.0})] * 2)
+    figure = pages.draw([pages.Band("many", pictures=pictures, shares={"lines": 2.0})] * 2)
     boxes = [axes.bbox for axes in figure.axes]
     assert len(boxes) == 32
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
-    assert max(box.x1 for box in boxes) <= inspection.MAX_WIDTH * figure.dpi
+    assert max(box.x1 for box in boxes) <= pages.MAX_WIDTH * figure.dpi
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_two_images_get_the_score_of_compare(saved, tmp_path, capsys, trait, met
     assert seen["score"] == run(capsys, "compare", *words)[1]["score"]
     assert len(seen["quality"]) == 2
     assert seen["shares"]
-    assert len(cv2.imread(str(tmp_path / "why.png"))) > 3 * inspection.PANEL_HEIGHT * inspection.PAGE_DPI
+    assert len(cv2.imread(str(tmp_path / "why.png"))) > 3 * pages.PANEL_HEIGHT * pages.PAGE_DPI
 
 
 def test_one_image_from_standard_input(tmp_path, capsys, monkeypatch):
@@ -107,7 +107,7 @@ def test_a_refused_image_is_drawn_and_exits_3(saved, tmp_path, capsys):
         out = tmp_path / f"{code}.png"
         status, seen = run(capsys, "inspect", saved("hand", 1), image, "--trait", "hand", "--out", out)
         assert (status, seen["error"]) == (3, code)
-        assert len(cv2.imread(str(out))) > inspection.PANEL_HEIGHT * inspection.PAGE_DPI
+        assert len(cv2.imread(str(out))) > pages.PANEL_HEIGHT * pages.PAGE_DPI
 
 
 def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, capsys):

@@ -52,11 +52,11 @@ def inspect(
     if out.exists() and any(name != "-" and out.samefile(name) for name in names):
         raise UsageError("usage", f"The picture would overwrite the image {out}. Give --out another name.")
 
-    from thenar.comparing import inspection
+    from thenar.comparing import inspection, pages
 
     matcher = get_method(trait, method, read_model(model))
     seen = inspection.inspect(matcher, read_images(names), dpi)
-    inspection.save(seen.bands, out)
+    pages.save(seen.bands, out)
     if seen.refusal:
         note(f"Saved {out}, which shows how far it got.")
         raise seen.refusal
@@ -70,11 +70,11 @@ def demo(out: OutOption = Path("thenar-demo.png"), as_json: JsonOption = False) 
     check_destination(out, _SUFFIXES)
     note("Generating people and enrolling them.")
 
-    from thenar.comparing import inspection
+    from thenar.comparing import pages
     from thenar.demo import SCENES, demonstrate
 
     shown = [demonstrate(scene) for scene in progress(SCENES, len(SCENES), "Matching")]
-    inspection.save([band for band, _ in shown], out)
+    pages.save([band for band, _ in shown], out)
     trials = [trial for _, trials in shown for trial in trials]
     rows = [(t.trait, t.question, f"{t.score:.1f}", f"{t.threshold:.1f}", t.answer) for t in trials]
     text = (

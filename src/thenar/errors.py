@@ -15,6 +15,9 @@ ThenarError
 └── ClusterError         the cluster cannot do the work
 """
 
+import copy
+from typing import Self
+
 
 class ThenarError(Exception):
     """A failure with a stable `code` for programs and a `message` for people."""
@@ -26,6 +29,13 @@ class ThenarError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+    def about(self, what: str) -> Self:
+        """A copy whose message first names the image or file that it is about."""
+        named = copy.copy(self)
+        named.message = f"{what}: {self.message}"
+        named.args = (self.code, named.message)
+        return named
 
     def __reduce__(self) -> tuple[object, ...]:
         """For `pickle` and `copy`, whatever arguments a subclass takes."""
@@ -87,6 +97,10 @@ class Slowed(GalleryError):
 
 class ClusterError(ThenarError):
     """The cluster cannot be reached, or has lost a worker that the work needs."""
+
+
+def unreadable(file: object, cause: OSError) -> UsageError:
+    return UsageError("unreadable_file", f"Cannot read {file}: {cause.strerror}.")
 
 
 def missing_extra(feature: str, extra: str) -> UsageError:

@@ -157,9 +157,11 @@ def test_a_flood_is_told_to_pause_but_no_member_is(location, opened, hand, wait)
     "error",
     [Slowed(7), errors.Damaged("text"), errors.IdempotencyConflict(), errors.NotFound("code", "text")],
 )
-def test_errors_cross_between_processes(error):
+def test_errors_keep_their_class_between_processes_and_under_a_label(error):
     arrived = pickle.loads(pickle.dumps(error))
     assert (type(arrived), vars(arrived), arrived.args) == (type(error), vars(error), error.args)
+    named = error.about("a.png")
+    assert (type(named), named.code, str(named)) == (type(error), error.code, f"a.png: {error}")
 
 
 @given(st.integers(1, 10**6))

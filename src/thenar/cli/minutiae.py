@@ -125,4 +125,4 @@ def _named(name: str) -> Iterator[None]:
     try:
         yield
     except ThenarError as error:
-        raise type(error)(error.code, f"{name}: {error.message}") from error
+        raise error.about(name) from error

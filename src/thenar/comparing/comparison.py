@@ -63,4 +63,4 @@ def _template(method: Method, image: images.ImageLike, dpi: float | None, place:
     try:
         return method.extract(images.load(image, dpi))
     except UnusableImage as refusal:
-        raise UnusableImage(refusal.code, f"{place} image: {refusal.message}") from refusal
+        raise refusal.about(f"{place} image") from refusal

@@ -1,6 +1,7 @@
 """Aligned regions for a researcher: those of one image, or a whole data set written out as a new one."""
 
 import contextlib
+import copy
 import csv
 import functools
 import io
@@ -135,7 +136,7 @@ class _Writer:
     def finish(self) -> Written:
         if not self._written.crops:
             path, first = next(iter(self._written.refused.items()))
-            raise UnusableImage(first.code, f"Every image was refused. {path}: {first.message}")
+            raise first.about(f"Every image was refused. {path}")
         for name, columns in _COLUMNS.items():
             _write_table(self._out / name, [columns, *self._rows[name]])
         return self._written
@@ -166,8 +167,7 @@ def _encode(cutter: Cutter, source: images.ImageLike) -> list[_Encoded] | Unusab
         sample = batch.load(source, None)
         found = cutter.cut(sample)
     except UnusableImage as refusal:
-        # The traceback would keep the decoded pixels alive.
-        return UnusableImage(refusal.code, refusal.message)
+        return copy.copy(refusal)  # The traceback would keep the decoded pixels alive.
     depth = sample.pixels.dtype.type if found[0].pixels.ndim == 2 else np.uint8
     return [_Encoded(one, _png(one.pixels, depth), _png(one.mask, np.uint8)) for one in found]
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from thenar import images
-from thenar.errors import UsageError
+from thenar.errors import UsageError, unreadable
 from thenar.evaluation import visits
 from thenar.evaluation.intervals import Indices, Resampling
 from thenar.inputs.datasets import Entry
@@ -77,7 +77,7 @@ def _digest(source: images.ImageLike) -> bytes:
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
     except OSError as error:
-        raise UsageError("unreadable_file", f"Cannot read {source}: {error.strerror}.") from error
+        raise unreadable(source, error) from error
 
 
 def _numbered(names: Sequence[str]) -> Indices:

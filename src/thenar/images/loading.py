@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from thenar.errors import ThenarError, UnusableImage, UsageError
+from thenar.errors import ThenarError, UnusableImage, UsageError, unreadable
 from thenar.images import formats, originals, stripping
 from thenar.images.originals import Original
 from thenar.images.sample import Sample, check_size, from_array, is_plain, too_large
@@ -92,7 +92,7 @@ def _contents(path: str | os.PathLike[str]) -> bytes:
                 raise UnusableImage("too_large", f"The file is larger than {MAX_FILE_BYTES // 10**9} GB.")
             return file.read()
     except OSError as error:
-        raise UsageError("unreadable_file", f"Cannot read {os.fspath(path)}: {error.strerror}.") from error
+        raise unreadable(os.fspath(path), error) from error
 
 
 @contextlib.contextmanager

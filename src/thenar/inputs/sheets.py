@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from thenar.errors import UsageError
+from thenar.errors import UsageError, unreadable
 
 MAX_BYTES = 2**30
 _HEADER_WITHIN_ROWS = 20
@@ -39,7 +39,7 @@ class Sheet:
         except UnicodeDecodeError as error:
             raise self.fault('is not UTF-8 text. Save it as "CSV UTF-8".') from error
         except OSError as error:
-            raise UsageError("unreadable_file", f"Cannot read {self.name}: {error.strerror}.") from error
+            raise unreadable(self.name, error) from error
         except csv.Error as error:
             raise self.fault(f"is not a CSV file: {error}.") from error
 

@@ -97,7 +97,7 @@ class Enroller:
         submission = self._prepare(self._task(names.clean(name), sources))
         for label, error in submission.unusable:
             named = len(sources) > 1 and isinstance(error, UnusableImage)
-            raise UnusableImage(error.code, f"{label}: {error.message}") if named else error
+            raise error.about(label) if named else error
         enrolment = self._admit(submission, _FALSE_ALARMS, in_bulk=False)
         self._store.database.settle(wipe=enrolment.replaced > 0)
         return enrolment

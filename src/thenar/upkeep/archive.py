@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from thenar.errors import GalleryError, UsageError
+from thenar.errors import GalleryError, UsageError, unreadable
 from thenar.storage.disk import sync_file, sync_folder
 from thenar.storage.sealing import Key
 
@@ -84,7 +84,7 @@ def read(path: Path, passphrase: str) -> Generator[Record]:
     except (struct.error, ValueError, TypeError) as error:
         raise damaged from error
     except OSError as error:
-        raise UsageError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
+        raise unreadable(path, error) from error
 
 
 def check(path: Path, passphrase: str) -> None:

@@ -59,6 +59,14 @@ def test_images_without_a_partner_are_left_out_and_counted(folders, tmp_path, ca
         assert main(wrong) == 2
 
 
+def test_copies_of_an_image_are_reported_as_for_one_trait(folders, tmp_path):
+    palms = shutil.copytree(folders["palm-crop"], tmp_path / "palms")
+    shutil.copy(palms / "member-1/palm-crop-0.png", palms / "member-1/palm-crop-1.png")
+    found = evaluate_traits({"vein-crop": folders["vein-crop"], "palm-crop": palms}, protocols=["all-pairs"])
+    assert found.identical == [[f"palm-crop/member-1/palm-crop-{shot}.png" for shot in range(2)]]
+    assert "2 images are byte-identical" in str(found)
+
+
 def test_data_sets_of_other_subjects_are_refused(folders, tmp_path):
     shutil.copytree(folders["palm-crop"] / "member-1", tmp_path / "someone")
     for datasets in {"finger": folders["finger"], "palm-crop": tmp_path}, {"finger": folders["finger"]}, []:

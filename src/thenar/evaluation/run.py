@@ -1,6 +1,5 @@
 """Extract once, compare once, and run every protocol on those scores."""
 
-import collections
 import contextlib
 import dataclasses
 import functools
@@ -13,22 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thenar.comparing import batch, registry
-from thenar.errors import UnusableImage, UsageError
-from thenar.evaluation import arguments, arrays, files, matching, showings
+from thenar.errors import UsageError
+from thenar.evaluation import arguments, arrays, files, notes, showings
 from thenar.evaluation import protocols as known
-from thenar.evaluation.intervals import MIN_PEOPLE, Rate
-from thenar.evaluation.labels import Labels, identical
-from thenar.evaluation.matrix import FITTING_FOLDS, Matrix, Progress, Scorer
+from thenar.evaluation.intervals import Rate
+from thenar.evaluation.labels import identical
+from thenar.evaluation.matrix import Matrix, Progress, Scorer
 from thenar.evaluation.metrics import REFUSED, Outcomes, Pairs
 from thenar.evaluation.protocols.base import Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
 from thenar.images import ImageLike
 from thenar.inputs import datasets
-from thenar.methods import fitting
 from thenar.methods.base import FingerWise, Method
-
-_CHANCE_EER = 0.4
 
 
 def evaluate(
@@ -74,7 +70,7 @@ def evaluate(
     for method in matchers:
         extracting = batch.extract_all(method, sources, dpi, pool)
         extracted = list(progress(extracting, len(sources), f"Extracting for {method.name}"))
-        extractions.append(_extraction(method, extracted, ordered))
+        extractions.append(notes.on_extraction(method, extracted, ordered))
         results += _run(method, Scorer(method, extracted, ordered, pool, progress), chosen, export)
     return Evaluation(
         ordered.title,
@@ -83,7 +79,7 @@ def evaluate(
         _sections(chosen, results),
         extractions,
         [[ordered.names[image] for image in group] for group in copies],
-        [*_dataset_notes(ordered, copies), *left_out, *_like_chance(results, "Are the labels right?")],
+        [*notes.on_dataset(ordered, copies), *left_out, *notes.on_weak_results(results)],
         dict(zip(ordered.names, sources, strict=True)),
     )
 
@@ -110,12 +106,13 @@ def evaluate_traits(
     if any(protocol.by_finger for protocol in shared):
         raise UsageError("no_fingers", "The protocol fingers takes one trait.")
     _check([], shared, export)
+    copies = [(trait, group) for trait, paths in shown.paths.items() for group in identical(paths)]
     scorers, extractions, results = dict[str, Scorer](), list[Extraction](), list[Result]()
     for trait, method in methods.items():
         extracting = batch.extract_all(method, shown.paths[trait], dpi, pool)
         extracted = list(progress(extracting, len(ordered.images), f"Extracting {trait}"))
         extractions.append(
-            dataclasses.replace(_extraction(method, extracted, shown.labels[trait]), method=trait)
+            dataclasses.replace(notes.on_extraction(method, extracted, shown.labels[trait]), method=trait)
         )
         scorers[trait] = Scorer(method, extracted, ordered, pool, progress)
     usable = {trait: scorer.usable for trait, scorer in scorers.items()}
@@ -131,14 +128,19 @@ def evaluate_traits(
         for matrix in *matrices.values(), showings.fused(matrices, same_skin):
             for protocol in chosen[matrix.method]:
                 results += _measure(protocol, matrix, export)
-    notes = [
-        *shown.notes(same_skin),
-        *_dataset_notes(ordered, []),
-        *_like_chance(results, "Are the labels right?"),
-    ]
-    sections = _sections(shared, results)
     return Evaluation(
-        ordered.title, ordered.facts, "+".join(methods), sections, extractions, [], notes, shown.images
+        ordered.title,
+        ordered.facts,
+        "+".join(methods),
+        _sections(shared, results),
+        extractions,
+        [[shown.labels[trait].names[image] for image in group] for trait, group in copies],
+        [
+            *shown.notes(same_skin),
+            *notes.on_dataset(ordered, [group for _, group in copies]),
+            *notes.on_weak_results(results),
+        ],
+        shown.images,
     )
 
 
@@ -166,11 +168,11 @@ def evaluate_matrix(
                 "too_little_data", f"The protocol {protocol.name} needs scores that the matrix lacks."
             )
     results = [result for protocol in chosen for result in protocol.run(matrix)]
-    notes = [
-        *_dataset_notes(ordered, []),
-        *_like_chance(results, "Are these distances, or the labels wrong?"),
+    remarks = [
+        *notes.on_dataset(ordered),
+        *notes.on_weak_results(results, "Are these distances, or the labels wrong?"),
     ]
-    return Evaluation(ordered.title, ordered.facts, None, _sections(chosen, results), notes=notes)
+    return Evaluation(ordered.title, ordered.facts, None, _sections(chosen, results), notes=remarks)
 
 
 def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
@@ -181,10 +183,10 @@ def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
         or not systems
     ):
         raise UsageError("bad_option", "Pass a dict of names and results of read_bob or read_pyeer.")
-    results, notes = (
-        [],
-        ["Score files get no intervals but the rule of 3. Failure to acquire is a share of their pairs."],
-    )
+    results = []
+    remarks = [
+        "Score files get no intervals but the rule of 3. Failure to acquire is a share of their pairs."
+    ]
     for name, pairs in systems.items():
         if pairs.genuine.all() or not pairs.genuine.any():
             kind = "impostor" if pairs.genuine.any() else "genuine"
@@ -193,23 +195,15 @@ def evaluate_scores(systems: dict[str, Pairs]) -> Evaluation:
         unscored = Rate.of(float((pairs.scores == REFUSED).mean()), None, len(pairs.scores))
         results.append(verification_result(name, "score-files", outcomes, unscored))
         if np.median(pairs.scores[pairs.genuine]) < np.median(pairs.scores[~pairs.genuine]):
-            notes.append(f"In {name}, impostors score higher than genuine pairs. Are these distances?")
+            remarks.append(f"In {name}, impostors score higher than genuine pairs. Are these distances?")
     section = Section("score-files", "Scores computed elsewhere. Higher is more alike.", [], results)
     total = sum(len(pairs.scores) for pairs in systems.values())
-    return Evaluation("Score files", {"scores": total}, None, [section], notes=notes)
+    return Evaluation("Score files", {"scores": total}, None, [section], notes=remarks)
 
 
 def _sections(protocols: Sequence[Protocol], results: Sequence[Result]) -> list[Section]:
     return [
         Section(p.name, p.summary, p.notes(), [r for r in results if r.protocol == p.name]) for p in protocols
-    ]
-
-
-def _like_chance(results: Sequence[Result], question: str) -> list[str]:
-    pairwise = [result for result in results if "genuine pairs" in result.counts and not result.variant]
-    weak = [result.method for result in pairwise if (result.rates["matching EER"].value or 0) > _CHANCE_EER]
-    return [
-        f"The rates of {method} are little better than chance. {question}" for method in dict.fromkeys(weak)
     ]
 
 
@@ -247,37 +241,3 @@ def _measure(protocol: Protocol, matrix: Matrix, export: str | os.PathLike[str] 
     yield from protocol.run(matrix)
     if export is not None and isinstance(protocol, Verification) and not protocol.by_finger:
         files.export(protocol.source(matrix), Path(export, f"{files.stem(matrix.method)}.{protocol.name}"))
-
-
-def _extraction(method: Method, extracted: Sequence[matching.Extracted], labels: Labels) -> Extraction:
-    named = zip(labels.names, extracted, strict=True)
-    refused = {name: item.message for name, item in named if isinstance(item, UnusableImage)}
-    failed = np.array([name in refused for name in labels.names])
-    noted = collections.Counter(note for template in matching.usable(extracted) for note in template.notes)
-    notes = []
-    if fitting.lacks_model(method):
-        notes.append(
-            f"Fitted here: the people form {FITTING_FOLDS} folds, and each pair is scored by a model "
-            f"fitted on two folds that hold neither person, so on about {labels.people // 2} people. "
-            "Models from few people differ in scale, which raises the error rates."
-        )
-    elif method.model is not None:
-        notes.append("Uses the given model. The rates are too good if that was fitted on these people.")
-    elif method.calibration is not None:
-        notes.append(
-            "Nothing was fitted here. The shipped settings and calibration come from Thenar's development "
-            "sets, so rates on those sets are not from unseen people."
-        )
-    failures = labels.resampling.share(failed, labels.images)
-    return Extraction(method.name, method.version, failures, refused, dict(noted.most_common()), notes)
-
-
-def _dataset_notes(labels: Labels, copies: list[list[int]]) -> Iterator[str]:
-    if copies:
-        mixed = sum(len(set(labels.subject[group])) > 1 for group in copies)
-        yield (
-            f"{sum(map(len, copies))} images are byte-identical to another, and are all counted. Copies "
-            f"within a subject flatter the rates. Groups that span subjects, and so are mislabelled: {mixed}."
-        )
-    if labels.people < MIN_PEOPLE:
-        yield f"With fewer than {MIN_PEOPLE} people there are no intervals but the rule of 3."

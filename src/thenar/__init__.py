@@ -50,11 +50,8 @@ _HOMES = {
     "Template": "methods.templates",
     "compare": "comparing.comparison",
     "trust_method": "comparing.registry",
-    **dict.fromkeys(("regions", "write_regions"), "evaluation"),
-    **dict.fromkeys(
-        ("evaluate", "evaluate_matrix", "score_matrix", "templates", "write_figures", "write_report"),
-        "evaluation",
-    ),
+    **dict.fromkeys(("evaluate", "evaluate_matrix", "regions", "score_matrix", "templates"), "evaluation"),
+    **dict.fromkeys(("write_figures", "write_regions", "write_report"), "evaluation"),
 }
 
 if not TYPE_CHECKING:

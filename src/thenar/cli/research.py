@@ -122,16 +122,19 @@ def evaluate(
     pictures: Annotated[
         bool, typer.Option("--pictures", help="Put the images of the worst pairs into the report.")
     ] = False,
-    pattern: Annotated[
-        str | None, typer.Option(help="Take the labels from file names, such as `{subject}_{visit}_{shot}`.")
-    ] = None,
+    pattern: PatternOption = None,
     references: Annotated[
         int | None, typer.Option(help="Enrolment images in k-six.", show_default="6, or half of the images")
     ] = None,
     attempts: Annotated[
-        list[int], typer.Option(help="Attempts in k-one, k-one-ideal and k-six. May be repeated.")
-    ] = [1, 3, 6],  # noqa: B006 (Typer copies it)
-    rank: Annotated[int, typer.Option(help="Length of the candidate list in identification.")] = 5,
+        list[int] | None,
+        typer.Option(
+            help="Attempts in k-one, k-one-ideal and k-six. May be repeated.", show_default="1, 3, 6"
+        ),
+    ] = None,
+    rank: Annotated[
+        int | None, typer.Option(help="Length of the candidate list in identification.", show_default="5")
+    ] = None,
     export: Annotated[
         Path | None, typer.Option(help="Write score files for bob.measure and pyeer into this folder.")
     ] = None,
@@ -151,6 +154,7 @@ def evaluate(
     """Measure error rates on labelled images, or from score files."""
     from thenar import evaluation
     from thenar.evaluation.files import make_folder
+    from thenar.evaluation.protocols.base import DEFAULT_ATTEMPTS, DEFAULT_RANK
     from thenar.evaluation.report import render, report_file
 
     from_files = scores or genuine or impostor
@@ -173,8 +177,8 @@ def evaluate(
                 protocols=protocol or (),
                 pattern=pattern,
                 references=references,
-                attempts=attempts,
-                rank=rank,
+                attempts=attempts or DEFAULT_ATTEMPTS,
+                rank=DEFAULT_RANK if rank is None else rank,
                 dpi=dpi,
                 export=export,
                 pool=stack.enter_context(executor(scheduler)),

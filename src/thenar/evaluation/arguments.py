@@ -25,7 +25,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
 
 
 def check_kinds(**arguments: object) -> None:
-    if not arguments["trait"]:
+    if "trait" in arguments and not arguments["trait"]:
         raise UsageError("unknown_trait", f"Pass trait=, one of {', '.join(registry.TRAITS)}.")
     for name, value in arguments.items():
         kinds, words = _KINDS[name]

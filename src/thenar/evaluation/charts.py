@@ -23,6 +23,9 @@ _STYLES = ("-", "--", "-.", ":")  # so that curves also differ in a grey print
 _DET_TICKS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.05, 0.2, 0.5, 0.8, 0.95)
 _ZERO_GAP = 0.45
 """In standard deviations. Zero has no place on a DET's scale, so it stands this far below one error."""
+_ZERO_MARGIN = 0.1
+"""In standard deviations, from zero to the edge of the chart."""
+_DET_END = 0.96
 _INK = "#4a5560"
 _FAINT = "#b8c0c8"
 _UNDATED = {"svg": ("Date", "Creator", "Format", "Type"), "pdf": ("CreationDate", "Creator", "Producer")}
@@ -100,10 +103,9 @@ def _det(results: Sequence[Result], curves: Sequence[Curve | None], accepts: str
     ):
         ticks = [tick for tick in _DET_TICKS if tick >= rate]
         axis.set_ticks([zero, *ndtri(ticks)], [percent(tick) for tick in (0, *ticks)])
-        rule(
-            zero + _ZERO_GAP / 2, color=_FAINT, linewidth=0.7, linestyle=":", zorder=1
-        )  # The scale breaks here.
-        limit(zero - 0.1, ndtri(0.96))
+        # The scale breaks here.
+        rule(zero + _ZERO_GAP / 2, color=_FAINT, linewidth=0.7, linestyle=":", zorder=1)
+        limit(zero - _ZERO_MARGIN, ndtri(_DET_END))
     axes.tick_params(axis="x", labelrotation=35)
     return _with_legend(figure, axes)
 
@@ -124,7 +126,13 @@ def _roc(results: Sequence[Result], curves: Sequence[Curve | None], accepts: str
 
 def _least_rates(results: Sequence[Result]) -> list[float]:
     """One false accept and one false reject, or 1% if that is less."""
-    return [min(0.01, 1 / max(list(result.counts.values())[side] for result in results)) for side in (1, 0)]
+    return [
+        min(0.01, 1 / max(_trials(result, kind) for result in results)) for kind in ("impostor", "genuine")
+    ]
+
+
+def _trials(result: Result, kind: str) -> int:
+    return next(count for name, count in result.counts.items() if name.startswith(kind))
 
 
 def _distributions(result: Result) -> Figure:

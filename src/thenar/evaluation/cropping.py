@@ -20,7 +20,7 @@ from thenar import images
 from thenar.comparing import batch
 from thenar.errors import UnusableImage, UsageError
 from thenar.evaluation import arguments, files
-from thenar.evaluation.matrix import Progress
+from thenar.evaluation.progress import Progress, silently
 from thenar.inputs import datasets
 from thenar.methods.aligned import Aligned, Cutter
 from thenar.runtime import workers
@@ -76,7 +76,7 @@ def write_regions(
     colour: bool = False,
     pattern: str | None = None,
     pool: Executor | None = None,
-    progress: Progress = lambda items, total, label: items,
+    progress: Progress = silently,
 ) -> Written:
     """Write the `regions` of a labelled data set into a new or empty folder, with an index.csv."""
     arguments.check_kinds(trait=trait, dataset=dataset, pattern=pattern, pool=pool, progress=progress)

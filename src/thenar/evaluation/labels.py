@@ -64,9 +64,8 @@ def identical(sources: Sequence[images.ImageLike]) -> list[list[int]]:
 
 
 def _digest(source: images.ImageLike) -> bytes:
-    if isinstance(
-        source, Image.Image
-    ):  # Looking would make Pillow decode it, and Pillow misreads some files.
+    if isinstance(source, Image.Image):
+        # Looking would make Pillow decode it, and Pillow misreads some files.
         return str(id(source)).encode()
     if not isinstance(source, str | os.PathLike):
         content = source.pixels if isinstance(source, images.Sample) else source

@@ -4,10 +4,10 @@ import contextlib
 import itertools
 import math
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from thenar.evaluation.intervals import Indices
 from thenar.evaluation.labels import Labels
 from thenar.evaluation.matching import Extracted, usable
 from thenar.evaluation.metrics import REFUSED
+from thenar.evaluation.progress import Progress
 from thenar.images import Mask, Sample
 from thenar.methods.base import FingerWise, Method, Scores, as_reported
 from thenar.methods.fitting import fitted, lacks_model
@@ -32,7 +33,6 @@ _MIN_BANDS = 8
 
 Wanted: TypeAlias = Callable[[Indices], Mask]
 """For some references, which probes they must be compared with: (references, all images)."""
-Progress: TypeAlias = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 @dataclass(frozen=True)

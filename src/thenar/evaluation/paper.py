@@ -26,10 +26,9 @@ def write_figures(evaluation: Evaluation, folder: str | os.PathLike[str]) -> lis
         raise UsageError("bad_option", "Pass what `evaluate` returned, and then a folder.")
     folder, contents = files.make_folder(folder), {}
     for section in evaluation.sections:
-        contents[f"{section.protocol}.rates.tex"] = "\n".join(map(_latex, section.tables())).encode(
-            errors="replace"
-        )
-        contents[f"{section.protocol}.rates.csv"] = _csv(section).encode(errors="replace")
+        tables = {"tex": "\n".join(map(_latex, section.tables())), "csv": _csv(section)}
+        for kind, text in tables.items():
+            contents[f"{section.protocol}.rates.{kind}"] = text.encode(errors="replace")
         for chart in charts(section):
             stem = ".".join(filter(None, [section.protocol, chart.kind, files.stem(chart.method)]))
             contents |= {f"{stem}.{kind}": drawn(chart.figure, kind) for kind in ("pdf", "svg")}

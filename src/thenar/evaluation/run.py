@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +18,10 @@ from thenar.evaluation import arguments, arrays, files, notes, showings
 from thenar.evaluation import protocols as known
 from thenar.evaluation.intervals import Rate
 from thenar.evaluation.labels import identical
-from thenar.evaluation.matrix import Matrix, Progress, Scorer
+from thenar.evaluation.matrix import Matrix, Scorer
 from thenar.evaluation.metrics import REFUSED, Outcomes, Pairs
-from thenar.evaluation.protocols.base import Options, Protocol
+from thenar.evaluation.progress import Progress, silently
+from thenar.evaluation.protocols.base import DEFAULT_ATTEMPTS, DEFAULT_RANK, Options, Protocol
 from thenar.evaluation.protocols.verification import Verification, verification_result
 from thenar.evaluation.results import Evaluation, Extraction, Result, Section
 from thenar.images import ImageLike
@@ -36,12 +38,12 @@ def evaluate(
     protocols: Sequence[str] = (),
     pattern: str | None = None,
     references: int | None = None,
-    attempts: Sequence[int] = (1, 3, 6),
-    rank: int = 5,
+    attempts: Sequence[int] = DEFAULT_ATTEMPTS,
+    rank: int = DEFAULT_RANK,
     dpi: float | None = None,
     export: str | os.PathLike[str] | None = None,
     pool: Executor | None = None,
-    progress: Progress = lambda items, total, label: items,
+    progress: Progress = silently,
 ) -> Evaluation:
     """Measure each method under each protocol. docs/evaluation.md describes them and the options.
 
@@ -90,15 +92,15 @@ def evaluate_traits(
     protocols: Sequence[str] = (),
     pattern: str | None = None,
     references: int | None = None,
-    attempts: Sequence[int] = (1, 3, 6),
-    rank: int = 5,
+    attempts: Sequence[int] = DEFAULT_ATTEMPTS,
+    rank: int = DEFAULT_RANK,
     dpi: float | None = None,
     export: str | os.PathLike[str] | None = None,
     pool: Executor | None = None,
-    progress: Progress = lambda items, total, label: items,
+    progress: Progress = silently,
 ) -> Evaluation:
     """As `evaluate`, on a data set for each trait of the same subjects: each trait alone, then all `fused`."""
-    arguments.check_kinds(trait=showings.FUSED, pattern=pattern, dpi=dpi, pool=pool, progress=progress)
+    arguments.check_kinds(pattern=pattern, dpi=dpi, pool=pool, progress=progress)
     shown, options = showings.Showings(datasets, pattern), Options(references, attempts, rank)
     methods = {trait: registry.get_method(trait) for trait in datasets}
     chosen = {trait: known.chosen(protocols, labels, options) for trait, labels in shown.labels.items()}
@@ -122,7 +124,9 @@ def evaluate_traits(
         matrices = {}
         for trait, scorer in scorers.items():
             wanted = [
-                functools.partial(p.wanted, usable=u) for p in shared for u in (scorer.usable, any_usable)
+                functools.partial(protocol.wanted, usable=mask)
+                for protocol in shared
+                for mask in (scorer.usable, any_usable)
             ]
             matrices[trait] = dataclasses.replace(stack.enter_context(scorer.matrix(wanted)), method=trait)
         for matrix in *matrices.values(), showings.fused(matrices, same_skin):
@@ -153,8 +157,8 @@ def evaluate_matrix(
     distances: bool = False,
     protocols: Sequence[str] = (),
     references: int | None = None,
-    attempts: Sequence[int] = (1, 3, 6),
-    rank: int = 5,
+    attempts: Sequence[int] = DEFAULT_ATTEMPTS,
+    rank: int = DEFAULT_RANK,
 ) -> Evaluation:
     """Measure scores of shape (references, probes) that were computed elsewhere. NaN is a refusal.
 
@@ -217,9 +221,13 @@ def _check(
             "The protocol fingers needs a method that scores each finger of a hand, such as nbis.",
         )
     if export is not None:
-        if not any(isinstance(protocol, Verification) and not protocol.by_finger for protocol in protocols):
+        if not any(map(_exports, protocols)):
             raise UsageError("bad_option", "Score files come from the protocols all-pairs and cross-visit.")
         files.make_folder(export)
+
+
+def _exports(protocol: Protocol) -> TypeGuard[Verification]:
+    return isinstance(protocol, Verification) and not protocol.by_finger
 
 
 def _has_fingers(method: Method) -> bool:
@@ -239,5 +247,5 @@ def _run(
 
 def _measure(protocol: Protocol, matrix: Matrix, export: str | os.PathLike[str] | None) -> Iterator[Result]:
     yield from protocol.run(matrix)
-    if export is not None and isinstance(protocol, Verification) and not protocol.by_finger:
+    if export is not None and _exports(protocol):
         files.export(protocol.source(matrix), Path(export, f"{files.stem(matrix.method)}.{protocol.name}"))

@@ -14,6 +14,9 @@ from thenar.evaluation.matrix import Matrix
 from thenar.evaluation.results import Result
 from thenar.images import Mask
 
+DEFAULT_ATTEMPTS = (1, 3, 6)
+DEFAULT_RANK = 5
+
 
 @dataclass(frozen=True)
 class Options:

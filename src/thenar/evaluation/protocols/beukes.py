@@ -19,7 +19,7 @@ from thenar.methods.base import Scores
 
 PERMUTATIONS = 10
 FOLDS = 4
-_SIX = 6
+_THESIS_REFERENCES = 6
 
 
 class _CrossValidated(Protocol):
@@ -142,7 +142,7 @@ class KSix(_CrossValidated):
     def __init__(self, labels: Labels, options: Options) -> None:
         super().__init__(labels, options)
         self._usual_shots = int(np.median(labels.shots[labels.shots > 1]))
-        self.references = options.references or min(_SIX, self._usual_shots // 2)
+        self.references = options.references or min(_THESIS_REFERENCES, self._usual_shots // 2)
         if self.references >= self._usual_shots:
             raise UsageError(
                 "too_little_data",
@@ -157,11 +157,11 @@ class KSix(_CrossValidated):
         notes = super().notes()
         if self.references == 1:
             notes.insert(0, "PES1 and PES2 are left out: they need a second enrolment image.")
-        if self.references != _SIX:
+        if self.references != _THESIS_REFERENCES:
             cause = (
                 "As asked"
                 if self.options.references
                 else f"Scaled down to {self._usual_shots} images a subject"
             )
-            notes.insert(0, f"{cause}: each enrols with {self.references}, not {_SIX}.")
+            notes.insert(0, f"{cause}: each enrols with {self.references}, not {_THESIS_REFERENCES}.")
         return notes

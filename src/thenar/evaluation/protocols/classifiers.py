@@ -39,10 +39,8 @@ def _equal_error(rising_genuine: Scores, falling_impostor: Scores) -> Scores:
     strangers = (impostor > REFUSED).sum(axis=1, keepdims=True)
     # To lose k genuine scores and accept no greater share of impostors, everything up to here is rejected.
     lost = np.minimum(np.arange(genuine.shape[1] + 1), clients)
-    kth_genuine, admitted = (
-        np.pad(genuine, ((0, 0), (1, 0)), constant_values=REFUSED),
-        lost * strangers // clients,
-    )
+    kth_genuine = np.pad(genuine, ((0, 0), (1, 0)), constant_values=REFUSED)
+    admitted = lost * strangers // clients
     first_excluded = np.take_along_axis(
         np.pad(impostor, ((0, 0), (0, 1)), constant_values=REFUSED), admitted, 1
     )

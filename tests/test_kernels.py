@@ -19,6 +19,7 @@ import thenar
 from thenar import images, search, synthetic
 from thenar.comparing import registry
 from thenar.evaluation.protocols import classifiers
+from thenar.runtime import jit
 
 PACKAGE = Path(thenar.__file__).parent
 REPLAY = """
@@ -105,6 +106,14 @@ def calls():
 def test_no_kernel_is_left_out(calls):
     reached = {name_of(each) for kernel in calls for each in reached_from(kernel)}
     assert not {name_of(kernel) for kernel in all_kernels()} - reached
+
+
+def test_no_kernel_calls_code_whose_changes_its_cache_would_miss():
+    def file_of(function):
+        return Path(function.py_func.__code__.co_filename)
+
+    for kernel in all_kernels():
+        assert set(map(file_of, reached_from(kernel))) <= set(jit.watched_files(file_of(kernel).parent))
 
 
 def test_each_gives_the_same_result_as_the_first_kernel_of_a_process(calls):

@@ -18,7 +18,14 @@ from thenar.runtime.steps import Outermost, step_type
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _PACKAGE = Path(__file__).parents[1]
-_SHARED = ("runtime/arrays.py", "runtime/jit.py", "runtime/lanes.py", "runtime/steps.py", "cues/short.py")
+_SHARED = (
+    "runtime/arrays.py",
+    "runtime/jit.py",
+    "runtime/lanes.py",
+    "runtime/steps.py",
+    "cues/short.py",
+    "published/warping.py",
+)
 """Kernels take steps and constants from these files and from their own folder, and nowhere else."""
 _OPTIONS = {
     "nopython": True,
@@ -95,5 +102,9 @@ class _Cache(FunctionCache):
 
 @functools.cache
 def _fingerprint(folder: Path) -> str:
-    files = [*sorted(folder.glob("*.py")), *(_PACKAGE / name for name in _SHARED)]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return hashlib.sha256(b"".join(file.read_bytes() for file in watched_files(folder))).hexdigest()
+
+
+def watched_files(folder: Path) -> list[Path]:
+    """A change to any of these has the kernels of this folder compiled again."""
+    return [*sorted(folder.glob("*.py")), *(_PACKAGE / name for name in _SHARED)]

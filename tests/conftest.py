@@ -33,6 +33,12 @@ def crops(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def as_wsq():
+    """Gives grey pixels as a WSQ file, which Pillow 13 cannot write."""
+    return lambda pixels: pytest.importorskip("_wsq").compress(pixels.tobytes(), *pixels.shape, 12)
+
+
+@pytest.fixture(scope="session")
 def eventually():
     """Waits for a condition to hold, and fails after a minute."""
 

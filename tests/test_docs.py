@@ -13,6 +13,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 from PIL import Image
@@ -113,8 +114,8 @@ def picture(trait, person, shot):
 class Reader:
     """Follows one page from the top, in an empty folder, with the images that each example names."""
 
-    def __init__(self, capsys, running):
-        self.capsys, self.running = capsys, running
+    def __init__(self, capsys, running, as_wsq):
+        self.capsys, self.running, self.as_wsq = capsys, running, as_wsq
         self.trait = "finger"
         self.address = self.key = None
 
@@ -125,10 +126,11 @@ class Reader:
             return
         self.trait = next(iter(TRAIT.findall(code)), self.trait)
         for stem, suffix in re.findall(rf"\b({'|'.join(SHOTS)})\.(png|jpg|wsq)\b", code):
-            if suffix == "wsq":
-                pytest.importorskip("wsq")
             with Image.open(io.BytesIO(picture(self.trait, 1, SHOTS[stem]))) as image:
-                image.save(f"{stem}.{suffix}", quality=95)
+                if suffix == "wsq":
+                    Path(f"{stem}.wsq").write_bytes(self.as_wsq(np.asarray(image)))
+                else:
+                    image.save(f"{stem}.{suffix}", quality=95)
         for name in set(re.findall(r"\w+", code)) & set(FOLDERS):
             people = PEOPLE_TO_CALIBRATE if "calibrate" in code else FOLDERS[name]
             shutil.rmtree(name, ignore_errors=True)
@@ -220,13 +222,13 @@ class Reader:
 
 
 @every_page
-def test_examples_run(page, tmp_path, monkeypatch, capsys):
+def test_examples_run(page, tmp_path, monkeypatch, capsys, as_wsq):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("THENAR_PASSPHRASE", "a long enough passphrase")
     monkeypatch.delenv("THENAR_WEBHOOK", raising=False)
     monkeypatch.setattr(sys, "path", sys.path.copy())  # Naming a module may add its folder.
     with contextlib.ExitStack() as running:
-        reader = Reader(capsys, running)
+        reader = Reader(capsys, running, as_wsq)
         for language, code in FENCE.findall(page.read_text()):
             if language == "sh":
                 for words in shell_lines(code):

@@ -173,10 +173,12 @@ def test_tags_that_stretch_nothing(options, given, dpi):
 
 
 @pytest.mark.parametrize(("tag", "dpi"), [(b"PPI 500", 500), (b"PPI 250", 250), (b"PPI  -1", None)])
-def test_wsq_has_its_own_resolution_tag(tag, dpi):
-    pytest.importorskip("wsq")
-    file = saved(np.tile(NOISE[..., 0], (4, 3)), "WSQ")
-    assert images.load(file.replace(b"PPI 500", tag)).dpi == dpi
+def test_wsq_has_its_own_resolution_tag(tag, dpi, as_wsq):
+    pixels = np.tile(GREY, (4, 3))
+    file = as_wsq(pixels).replace(b"PPI 500", tag)
+    for sample in (images.load(file), images.load(Image.open(io.BytesIO(file)))):
+        assert sample.dpi == dpi
+        assert np.abs(sample.pixels.astype(int) - pixels).mean() < 2
 
 
 def pdf(*placed, size=(600, 800), rotation=0, pages=1, in_form=False):

@@ -5,7 +5,6 @@ import struct
 import nbis
 import numpy as np
 import pytest
-import wsq  # noqa: F401
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -261,9 +260,9 @@ def test_templates_pass_both_ways_between_thenar_and_nbis_py(prints, extractor, 
         assert run("compare", tmp_path / theirs, prints / "other.png") == 1
 
 
-def test_wsq_is_read_like_any_image(prints, tmp_path):
+def test_wsq_is_read_like_any_image(prints, tmp_path, as_wsq):
     with Image.open(prints / "a.png") as image:
-        image.save(tmp_path / "a.wsq")
+        (tmp_path / "a.wsq").write_bytes(as_wsq(np.asarray(image)))
     assert run("compare", tmp_path / "a.wsq", prints / "mate.png") == 0
     assert run("compare", tmp_path / "a.wsq", prints / "other.png") == 1
 

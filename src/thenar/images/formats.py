@@ -105,8 +105,15 @@ def _heic(data: bytes) -> Stored:
 
 
 def _wsq(data: bytes) -> Stored:
+    """By NIST's decoder itself. Its plug-in for Pillow reads the header, but fails to decode in Pillow 13."""
+
+    def decode() -> NDArray[Any]:
+        pixels, width, height, _ = importlib.import_module("_wsq").decompress(data)
+        return np.frombuffer(pixels, np.uint8).reshape(height, width)
+
     _extra("wsq", "WSQ")
-    stored = _by_pillow("WSQ", data)
+    picture = _open("WSQ", data)
+    stored = Stored(picture.height, picture.width, decode)
     # The plug-in drops the resolution, which NIST's encoder writes as a line of a comment.
     tag = re.search(rb"NIST_COM \d+\n(?:[ -~]+\n){0,20}?PPI (\d{1,5})\b", data)
     return dataclasses.replace(stored, dpi=(int(tag[1]),) * 2) if tag else stored

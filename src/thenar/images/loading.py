@@ -73,7 +73,7 @@ def _stored(image: bytes | Image.Image) -> Stored:
     if isinstance(image, bytes):
         return formats.reader(image)(image)
     unread = isinstance(image, ImageFile.ImageFile) and image.tile and not image.tell() and image.fp
-    if unread and image.format in ("PNG", "PPM", "TIFF"):  # Pillow would misread some of these.
+    if unread and image.format in ("PNG", "PPM", "TIFF", "WSQ"):  # Pillow would misread some of these.
         unread.seek(0)
         return _stored(unread.read())
     stored = formats.from_pillow(image)

@@ -11,6 +11,7 @@ from hypothesis.extra import numpy as arrays
 import thenar
 from thenar import images, synthetic
 from thenar.comparing import registry, values
+from thenar.members import rehearsal
 from thenar.methods import fitting
 
 TRAIT = ("--trait", "vein-crop")
@@ -192,3 +193,21 @@ def test_any_other_object_is_passed_on_but_never_stored(value):
     assert values.from_arrays(template.arrays) is value
     with pytest.raises(thenar.UsageError, match="cannot be stored"):
         template.to_bytes()
+
+
+@pytest.mark.parametrize("error", ["ValueError('not my sensor')", "thenar.UnusableImage('odd', 'Odd.')"])
+def test_a_method_that_refuses_generated_images_does_not_stop_the_warm_up(error, module, site, monkeypatch):
+    fussy = f"""
+        class Fussy(Mine):
+            def extract(self, sample):
+                if not sample.pixels.any():
+                    raise {error}
+                return super().extract(sample)
+        """
+    with thenar.Gallery("club.db") as gallery:
+        gallery.calibrate(site, trait="vein-crop", method=f"{module(fussy)}:Fussy")
+        rehearsal.searching()
+        monkeypatch.setattr(synthetic, "capture", lambda *_: images.Sample(np.zeros((128, 128), np.uint8)))
+        gallery.warm()
+        gallery.enroll("member-0", site / "0/0.png")
+        assert gallery.verify("member-0", site / "0/0.png")

@@ -5,7 +5,7 @@ import functools
 
 from thenar import images, search, synthetic
 from thenar.comparing import registry
-from thenar.errors import UnusableImage
+from thenar.errors import MethodFault, UnusableImage
 from thenar.methods.base import Method
 from thenar.methods.templates import Template
 
@@ -27,7 +27,8 @@ def searching() -> None:
 
 
 def of_method(method: Method) -> None:
-    with contextlib.suppress(UnusableImage):
+    """A researcher's method may fail on a generated image, and still serve its own sensor."""
+    with contextlib.suppress(UnusableImage, MethodFault):
         _compared(method)
 
 

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench finder projection calibration
+.PHONY: demo test bench finder projection calibration pictures
 
 demo: .venv/.base
 	$(BIN)/thenar demo
@@ -24,6 +24,9 @@ projection: .venv/.base
 
 finder: .venv/.train
 	$(BIN)/python -m training.finder
+
+pictures: .venv/.dev
+	$(BIN)/python docs/pictures.py $(ONLY)
 
 # A failure must not leave an environment that the next try would take for good.
 $(BIN)/python:

@@ -21,6 +21,7 @@ from PIL import Image
 from thenar import synthetic
 from thenar.cli import main
 from thenar.cli.app import app
+from thenar.upkeep import roster
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -161,7 +162,7 @@ class Reader:
                 )
             case ["thenar", "backup", *rest]:
                 Path("member.png").write_bytes(picture("vein-crop", 1, 0))
-                self.thenar("enroll", "member-17", "member.png", "--trait", "vein-crop")
+                self.thenar("enroll", "someone", "member.png", "--trait", "vein-crop")
                 self.thenar("backup", *rest)
             case ["thenar", *rest]:
                 self.thenar(*map(self.local, rest))
@@ -235,5 +236,8 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys, as_wsq):
                     reader.shell(words)
             elif language == "python":
                 reader.python(code)
+            elif language == "csv":
+                Path("roster.csv").write_text(code)
+                roster.read(Path("roster.csv"), None)
             elif language == "json":
                 json.loads(code)

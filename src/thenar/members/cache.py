@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 _REBUILT_PER_COMMIT = 200
 _TRIES = 3
-_OF_SUBJECT = sa.select(templates).filter_by(subject=sa.bindparam("subject"), trait=sa.bindparam("trait"))
+_OF_SUBJECT = references.TEMPLATES.filter_by(subject=sa.bindparam("subject"), trait=sa.bindparam("trait"))
 _OF_SAMPLE = _OF_SUBJECT.filter_by(id=sa.bindparam("id"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from thenar.members import self_check
+from thenar.members import references, self_check
 from thenar.members.methods import made_by
 from thenar.members.self_check import COHORT, SelfCheck
 from thenar.methods.base import Method
@@ -22,7 +22,6 @@ _LATEST = (
     .order_by(templates.c.change.desc())
     .limit(sa.bindparam("rows", type_=sa.Integer))
 )
-_BY_ID = sa.select(templates).where(templates.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
 def scores_of_newcomer(store: Store, method: Method, newcomer: Template) -> list[float]:
@@ -59,7 +58,11 @@ def _latest(transaction: Transaction, method: Method, count: int) -> list[Templa
     """One template each of the subjects who came last, and so share a newcomer's sensor. Newest first."""
     rows = transaction.rows(_LATEST, trait=method.trait, rows=count * _REFERENCES_EACH)
     chosen = list({row["subject"]: row["id"] for row in rows}.values())[:count]
-    current = [row for row in transaction.rows(_BY_ID, ids=chosen) if row["made_by"] == made_by(method)]
+    current = [
+        row
+        for row in transaction.rows(references.TEMPLATES_BY_ID, ids=chosen)
+        if row["made_by"] == made_by(method)
+    ]
     opened = (transaction.open(templates, row) for row in sorted(current, key=lambda row: -row["id"]))
     return [Template.from_bytes(content) for content in opened if content]
 

@@ -19,14 +19,12 @@ from thenar.storage.schema import removals, samples, templates
 from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Row, Transaction
 
-_PAGE = 1000
 _RESTORES = 2
 """A second worker may die while the first one's shards are reloaded."""
 _REMOVED = sa.select(removals.c.id).where(removals.c.change > sa.bindparam("seen"))
-_CHANGED = sa.select(templates.c.id).where(
+_CHANGED = references.TEMPLATES.where(
     templates.c.trait == sa.bindparam("trait"), templates.c.change > sa.bindparam("seen")
 )
-_BY_ID = sa.select(templates).where(templates.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 _Found = list[list[tuple[int, float]]]
 
@@ -83,10 +81,9 @@ class LiveIndex:
             self._wait_for_searches()
             if self._subjects:
                 self._forget([row["id"] for row in transaction.rows(_REMOVED, seen=since)])
-            changed = transaction.rows(_CHANGED, trait=self.method.trait, seen=since)
-            for numbers in pages([row["id"] for row in changed]):
-                usable = self.read(transaction, numbers)
-                self._forget(numbers)
+            for rows in transaction.stream(_CHANGED, trait=self.method.trait, seen=since):
+                usable = self._opened(transaction, rows)
+                self._forget([row["id"] for row in rows])
                 self._learn(usable)
             self._seen = _Seen(
                 transaction.changes, transaction.mark(transaction.changes), time.perf_counter()
@@ -120,17 +117,7 @@ class LiveIndex:
             return list(self._subjects)
 
     def read(self, transaction: Transaction, numbers: list[int]) -> list[tuple[Row, bytes]]:
-        """The rows that hold a template. A damaged one is reported, and costs only its own subject."""
-        usable = []
-        for row in transaction.rows(_BY_ID, ids=numbers):
-            if row["made_by"] != self.made_by:
-                raise cache.Stale(self.method)
-            content = transaction.open(templates, row)
-            if content is None:
-                logger.warning("%s Searches pass over it.", references.damaged(row["subject"]))
-            elif content:
-                usable.append((row, content))
-        return usable
+        return self._opened(transaction, transaction.rows(references.TEMPLATES_BY_ID, ids=numbers))
 
     def rehearse(self, transaction: Transaction) -> None:
         """Take one stored sample through every step of a search, so that all of them are compiled."""
@@ -140,6 +127,19 @@ class LiveIndex:
             probe = Template.from_bytes(made)
             self.method.compare([probe], [probe])
             self.best([probe], 1)
+
+    def _opened(self, transaction: Transaction, rows: Sequence[Row]) -> list[tuple[Row, bytes]]:
+        """The rows that hold a template. A damaged one is reported, and costs only its own subject."""
+        usable = []
+        for row in rows:
+            if row["made_by"] != self.made_by:
+                raise cache.Stale(self.method)
+            content = transaction.open(templates, row)
+            if content is None:
+                logger.warning("%s Searches pass over it.", references.damaged(row["subject"]))
+            elif content:
+                usable.append((row, content))
+        return usable
 
     def _empty(self) -> None:
         self._index = search.Index(self.method, self._pool)
@@ -206,10 +206,6 @@ class LiveIndex:
             subject = self._subjects.pop(number)
             if rest := tuple(other for other in self._owned.pop(subject) if other != number):
                 self._owned[subject] = rest
-
-
-def pages(numbers: list[int], size: int = _PAGE) -> Iterator[list[int]]:
-    return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
 class Indexes:

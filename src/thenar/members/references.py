@@ -11,6 +11,9 @@ from thenar.storage.transaction import Row, Transaction
 OWNED = ~sa.exists().where(staged.c.id == samples.c.id)
 """Every query on samples needs this: the others are on their way in or out, during a restore."""
 
+TEMPLATES = sa.select(*(column for column in templates.c if column is not templates.c.spacer))
+TEMPLATES_BY_ID = TEMPLATES.where(templates.c.id.in_(sa.bindparam("ids", expanding=True)))
+
 _OF_SUBJECT = sa.select(samples.c.id, samples.c.trait, samples.c.digest).where(
     samples.c.subject == sa.bindparam("subject"), OWNED
 )

@@ -45,7 +45,7 @@ class Care:
 
 
 def care(table: Table) -> Care:
-    declared: Care = table.info.get("care", Care())
+    declared: Care = table.info.get("care") or Care()
     return declared
 
 

@@ -7,6 +7,7 @@ So SQLite never checkpoints by itself here, and ours run only while we hold the 
 
 import contextlib
 import logging
+import operator
 import os
 import sqlite3
 import threading
@@ -191,7 +192,7 @@ class Sqlite(Database):
             f"{self._path.as_uri()}?mode=rw", timeout=PATIENCE_SECONDS, uri=True, check_same_thread=False
         )
         # One row of broken text must not fail a query over all of them.
-        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.text_factory = operator.methodcaller("decode", "utf-8", "replace")
         try:
             for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")

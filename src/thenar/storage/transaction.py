@@ -18,6 +18,7 @@ Row: TypeAlias = Mapping[Any, Any]
 
 PAGE_ROWS = 500
 STEP_SECONDS = 0.1
+_as_json = json.JSONEncoder(default=repr, check_circular=False).encode
 _MARK = sa.select(schema.history.c.mark).filter_by(change=sa.bindparam("change"))
 _FORGET_FROM = schema.history.delete().where(schema.history.c.change >= sa.bindparam("first"))
 
@@ -51,7 +52,13 @@ class Transaction:
         return self.local(time.time()).date()
 
     def rows(self, query: sa.Executable, **values: object) -> list[Row]:
-        return list(self.connection.execute(query, values).mappings())
+        return list(self.connection.execute(query, values).mappings().all())
+
+    def stream(self, query: sa.Executable, **values: object) -> Iterator[Sequence[Row]]:
+        """The rows of a long answer, a page at a time."""
+        result = self.connection.execute(query, values, execution_options={"yield_per": PAGE_ROWS})
+        with result:
+            yield from result.mappings().partitions()
 
     def row(self, query: sa.Executable, **values: object) -> Row | None:
         return self.connection.execute(query, values).mappings().first()
@@ -78,9 +85,10 @@ class Transaction:
     def open(self, table: sa.Table, row: Row) -> bytes | None:
         """The row's content, or None if the row was altered."""
         bound = _context(table, row)
-        return next(
-            (found for key in self.keys if (found := key.open(row["sealed"], bound)) is not None), None
-        )
+        for key in self.keys:
+            if (content := key.open(row["sealed"], bound)) is not None:
+                return content
+        return None
 
     def seal(self, table: sa.Table, row: Row, content: bytes = b"") -> dict[str, object]:
         """The row, with `content` sealed into it if the table has the column."""
@@ -126,6 +134,4 @@ def identity(table: sa.Table, row: Row) -> tuple[Any, ...]:
 def _context(table: sa.Table, row: Row) -> bytes:
     """What a sealed value is bound to."""
     care = schema.care(table)
-    return json.dumps(
-        [care.sealed_as or table.name, *(row[name] for name in care.bound)], default=repr
-    ).encode()
+    return _as_json([care.sealed_as or table.name, *[row[name] for name in care.bound]]).encode()

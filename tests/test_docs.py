@@ -24,7 +24,7 @@ from thenar.cli.app import app
 from thenar.upkeep import roster
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 TRAIT = re.compile(r"""\btrait[ =]"?([a-z-]+)""")
 

@@ -7,8 +7,8 @@ from thenar.anatomy.masks import View, silhouettes, view_of
 from thenar.anatomy.outlines import right_of
 from thenar.anatomy.quality import Bounds, not_found, rate, refusal
 from thenar.anatomy.soles import SOLE_EDGE_LEVEL, Sole, soles
-from thenar.errors import UnusableImage
 from thenar.images import Sample
+from thenar.runtime.attempts import each_usable
 
 BOUNDS = Bounds(pixels=(45, 200))
 SOLE_WIDTH = 0.42
@@ -29,24 +29,12 @@ def find_feet(sample: Sample) -> list[Body]:
         raise refusal("wrong_trait", "foot")
     if not found:
         raise not_found(view, "foot")
-    return _usable(view, found)
+    return each_usable(lambda sole: _body(view, sole), found)
 
 
 def _shows_an_open_hand(sample: Sample) -> bool:
     hands = survey(Pyramid(sample)).hands
     return any(best.certainty >= SETTINGS.sure and not best.aim.fist for best, *_ in hands)
-
-
-def _usable(view: View, found: list[Sole]) -> list[Body]:
-    feet, refusals = [], []
-    for sole in found:
-        try:
-            feet.append(_body(view, sole))
-        except UnusableImage as error:
-            refusals.append(error)
-    if not feet:
-        raise refusals[0]
-    return feet
 
 
 def _body(view: View, sole: Sole) -> Body:

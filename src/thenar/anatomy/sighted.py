@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from thenar.anatomy.masks import view_of
 from thenar.anatomy.outlines import length, right_of, unit
 from thenar.anatomy.quality import Bounds, not_found, rate, refusal
 from thenar.errors import UnusableImage
+from thenar.runtime.attempts import each_usable
 
 
 @dataclass(frozen=True)
@@ -55,22 +57,18 @@ def readings(scene: Scene, describe: Callable[[Sighting], Sequence[Body]], store
     ]
     if stored:
         shown.sort(key=lambda hand: -hand[0].aim.scale)
-    hands, refusals = list[list[Body]](), []
-    for hand in shown:
-        least = max(0 if stored else SETTINGS.least_certainty, RIVAL * hand[0].certainty)
-        bodies = list[Body]()
-        for sighting in [one for one in hand if one.certainty >= least][:MOST_READINGS]:
-            try:
-                bodies += describe(sighting)
-            except UnusableImage as error:
-                refusals.append(error)
-        if bodies:
-            hands.append(bodies)
-    if not hands:
-        raise refusals[0] if refusals else _nothing_in(scene)
+    likely = [sightings for hand in shown if (sightings := _likely(hand, stored))]
+    if not likely:
+        raise _nothing_in(scene)
+    hands = each_usable(lambda hand: [*chain.from_iterable(each_usable(describe, hand))], likely)
     if stored or len(hands) == 1:
         return hands[0]
     return [replace(body, alone=False) for bodies in hands for body in bodies]
+
+
+def _likely(hand: list[Sighting], stored: bool) -> list[Sighting]:
+    least = max(0 if stored else SETTINGS.least_certainty, RIVAL * hand[0].certainty)
+    return [one for one in hand if one.certainty >= least][:MOST_READINGS]
 
 
 def _nothing_in(scene: Scene) -> UnusableImage:

@@ -1,6 +1,7 @@
 """The codes of a default template: one per side, region and source, under keys such as `left/palm/lines`."""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from thenar.errors import UnusableImage
@@ -8,6 +9,7 @@ from thenar.methods.evidence import Code
 from thenar.methods.parts import Part
 from thenar.methods.recipes import ANY_SIDE, Source
 from thenar.methods.templates import Template
+from thenar.runtime.attempts import each_usable
 
 
 class Encoded(NamedTuple):
@@ -19,23 +21,21 @@ class Encoded(NamedTuple):
 
 def encode(parts: dict[str, Part], sources: Sequence[Source]) -> dict[str, Encoded]:
     """Every code of every part that shows the first source somewhere. Refuses if none does."""
-    refusals: list[UnusableImage] = []
+    sides = each_usable(lambda side: _of_part(side, parts[side], sources), parts)
+    return {key: one for side in sides for key, one in side.items()}
 
-    def codes_of(part: Part, source: Source) -> Iterator[Encoded]:
-        for region in source.regions:
-            try:
-                yield Encoded(source, part, region, source.cue.encode(part, region))
-            except UnusableImage as refusal:
-                refusals.append(refusal)
 
-    codes = {}
-    for side, part in parts.items():
-        if main := [*codes_of(part, sources[0])]:
-            for one in main + [one for source in sources[1:] for one in codes_of(part, source)]:
-                codes[f"{side}/{one.region}/{one.source.name}"] = one
-    if not codes:
-        raise refusals[0]
-    return codes
+def _of_part(side: str, part: Part, sources: Sequence[Source]) -> dict[str, Encoded]:
+    def of_source(source: Source) -> list[Encoded]:
+        return each_usable(
+            lambda region: Encoded(source, part, region, source.cue.encode(part, region)), source.regions
+        )
+
+    codes = of_source(sources[0])
+    for source in sources[1:]:
+        with contextlib.suppress(UnusableImage):
+            codes += of_source(source)
+    return {f"{side}/{one.region}/{one.source.name}": one for one in codes}
 
 
 def by_key(templates: Sequence[Template]) -> dict[str, dict[int, Code]]:

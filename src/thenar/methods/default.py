@@ -18,7 +18,6 @@ from thenar.methods.evidence.ridges import Ridges
 from thenar.methods.rating import Rating, Similarities
 from thenar.methods.recipes import RECIPES, Source
 from thenar.methods.templates import Arrays, Template
-from thenar.scoring import fusion
 from thenar.scoring.calibration import Calibration
 
 Held = TypeVar("Held")
@@ -62,14 +61,9 @@ class Default(Method):
         )
 
     def shares(self, reference: Template, probe: Template) -> dict[str, float]:
-        (known, known_shares, _), (asked, asked_shares, _) = (
-            readings.apart([reference]),
-            readings.apart([probe]),
-        )
-        scores = fusion.charged(self._compare_readings(known, asked), np.outer(known_shares, asked_shares))
-        row, column = divmod(int(scores.argmax()), len(asked))
-        shares = self._whole_rating().shares(self.similarities([known[row]], [asked[column]]))
-        left = float(scores.max()) / max(sum(shares.values()), 1e-12)
+        known, asked, score = readings.best_pair(self._compare_readings, reference, probe)
+        shares = self._whole_rating().shares(self.similarities([known], [asked]))
+        left = score / max(sum(shares.values()), 1e-12)
         return {codes.title(key): left * share for key, share in shares.items()}
 
     def short_codes(self, templates: Sequence[Template]) -> dict[str, tuple[list[int], ShortCodes]]:

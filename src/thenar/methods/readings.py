@@ -5,6 +5,7 @@ readings must beat the product of its two shares, so the promise holds whichever
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,28 +17,46 @@ from thenar.scoring.fusion import charged
 LIKELIEST_SHARE = 0.7
 
 
-def best_of(
-    compare: Callable[[Sequence[Template], Sequence[Template]], Scores],
-    references: Sequence[Template],
-    probes: Sequence[Template],
-) -> Scores:
-    """`compare` scores single readings."""
+class Apart(NamedTuple):
+    readings: list[Template]
+    """Each as a template of its own."""
+    shares: Scores
+    starts: NDArray[np.intp]
+    """Where the readings of each template start."""
+
+
+Compare: TypeAlias = Callable[[Sequence[Template], Sequence[Template]], Scores]
+"""Scores single readings."""
+
+
+def best_of(compare: Compare, references: Sequence[Template], probes: Sequence[Template]) -> Scores:
     if not (references and probes and any(one.alternatives for one in (*references, *probes))):
         return compare(references, probes)
-    (known, known_shares, rows), (asked, asked_shares, columns) = apart(references), apart(probes)
-    scores = charged(compare(known, asked), np.outer(known_shares, asked_shares))
-    return np.asarray(np.maximum.reduceat(np.maximum.reduceat(scores, rows), columns, axis=1), np.float64)
+    known, asked = apart(references), apart(probes)
+    by_reference = np.maximum.reduceat(_charged(compare, known, asked), known.starts)
+    return np.asarray(np.maximum.reduceat(by_reference, asked.starts, axis=1), np.float64)
 
 
-def apart(templates: Sequence[Template]) -> tuple[list[Template], Scores, NDArray[np.intp]]:
-    """Every reading as a template of its own, its share, and where those of each template start."""
+def best_pair(compare: Compare, reference: Template, probe: Template) -> tuple[Template, Template, float]:
+    """The two readings that give `best_of` its score, and that score."""
+    known, asked = apart([reference]), apart([probe])
+    scores = _charged(compare, known, asked)
+    row, column = divmod(int(scores.argmax()), len(asked.readings))
+    return known.readings[row], asked.readings[column], float(scores[row, column])
+
+
+def _charged(compare: Compare, known: Apart, asked: Apart) -> Scores:
+    return charged(compare(known.readings, asked.readings), np.outer(known.shares, asked.shares))
+
+
+def apart(templates: Sequence[Template]) -> Apart:
     readings, shares, starts = list[Template](), list[float](), []
     for template in templates:
         others = len(template.alternatives)
         starts.append(len(readings))
         readings += [Template(arrays) for arrays in template.readings] if others else [template]
         shares += [LIKELIEST_SHARE, *[(1 - LIKELIEST_SHARE) / others] * others] if others else [1]
-    return readings, np.array(shares), np.array(starts)
+    return Apart(readings, np.array(shares), np.array(starts))
 
 
 def merged(template: Template) -> Template:

@@ -16,6 +16,7 @@ from thenar.methods.base import Analysis, Method, Picture
 from thenar.methods.parts import Found, Part
 from thenar.methods.recipes import Reading, Recipe
 from thenar.methods.templates import SEVERAL_HANDS, Template
+from thenar.runtime.attempts import each_usable
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +69,10 @@ def run(method: Method, recipe: Recipe, sample: Sample, *, stored: bool = False)
 def encode(method: Method, recipe: Recipe, sample: Sample, readings: list[Reading]) -> Findings:
     """The rest of a run, from what `recipe.find` gave."""
     parts = [part for reading in readings for part in reading.values()]
-    usable, refusals = [], []
-    for reading in readings:
-        try:
-            usable.append(codes.encode(reading, recipe.sources))
-        except UnusableImage as refusal:
-            refusals.append(copy.copy(refusal))
-    if not usable:
-        return Findings(method, sample, refusals[0], parts, {})
+    try:
+        usable = each_usable(lambda reading: codes.encode(reading, recipe.sources), readings)
+    except UnusableImage as refusal:
+        return Findings(method, sample, copy.copy(refusal), parts, {})
     main = recipe.sources[0]
     quality = min(main.cue.quality(one.part, one.code) for one in usable[0].values() if one.source is main)
     arrays, *alternatives = ({key: one.code for key, one in encoded.items()} for encoded in usable)

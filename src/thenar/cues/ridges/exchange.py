@@ -10,6 +10,7 @@ from thenar.cues.ridges.codes import Code
 from thenar.cues.ridges.formats import USUAL_DPI, Record
 from thenar.cues.ridges.settings import Settings
 from thenar.errors import UnusableImage
+from thenar.runtime.attempts import each_usable
 
 _USUAL_PERIOD = 0.47 / 25.4
 """Inches between an adult's ridges."""
@@ -59,12 +60,4 @@ def from_record(record: Record, settings: Settings) -> Code:
 
 def from_views(views: Sequence[Record], settings: Settings) -> list[Code]:
     """The codes of the usable views. If there is none, the first view's refusal is raised."""
-    usable, refusals = [], []
-    for view in views:
-        try:
-            usable.append(from_record(view, settings))
-        except UnusableImage as refusal:
-            refusals.append(refusal)
-    if not usable:
-        raise refusals[0]
-    return usable
+    return each_usable(lambda view: from_record(view, settings), views)

@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenar import Gallery, images
+from thenar.anatomy import hands
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage
 from thenar.methods import readings
 from thenar.methods.templates import Template
+from thenar.runtime.attempts import each_usable
 from thenar.search import Index
 from thenar.search import index as index_module
 from thenar.synthetic import capture
@@ -51,6 +53,29 @@ def test_the_right_reading_counts_even_if_it_comes_second_and_costs_its_share():
     assert charged == pytest.approx(alone + np.log10(0.3))
     assert method.compare([unsure], [reference])[0, 0] == charged
     assert sum(method.shares(reference, unsure).values()) == pytest.approx(charged)
+
+
+def test_a_hand_of_doubtful_side_has_its_palm_encoded_once(monkeypatch):
+    sure = template("hand", 0)
+    monkeypatch.setattr(hands, "SURE_OF_SIDE", 2)
+    right, left = template("hand", 0).readings
+    np.testing.assert_equal(right, sure.arrays)
+    assert left["left/palm/lines"] is right["right/palm/lines"]
+    assert not np.array_equal(left["left/index/folds"], right["right/index/folds"])
+
+
+@given(st.lists(st.integers(0, 9)))
+def test_refused_views_are_dropped_unless_all_are_refused(numbers):
+    def halve(number):
+        if number % 2:
+            raise UnusableImage("odd", str(number))
+        return number // 2
+
+    if numbers and all(number % 2 for number in numbers):
+        with pytest.raises(UnusableImage, match=str(numbers[0])):
+            each_usable(halve, numbers)
+    else:
+        assert each_usable(halve, numbers) == [number // 2 for number in numbers if number % 2 == 0]
 
 
 def test_a_large_search_follows_the_second_reading(monkeypatch):

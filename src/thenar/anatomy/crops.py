@@ -77,7 +77,7 @@ def _behind_a_step(unlike: Mask, excess_steepness: Floats) -> NDArray[np.uint8]:
 def shows_a_limb(pixels: Floats, skin: Mask) -> bool:
     """At the scale of a whole hand or foot, the outline and the shading are much the same for everyone."""
     # A small limb leaves a flat, dark background to be taken for the skin.
-    below, above = np.diff(np.log(np.quantile(_centre(pixels), [0.05, 0.5, 0.95]) + _BLACK))
+    below, above = np.diff(np.log(_ranked(pixels, [0.05, 0.5, 0.95]) + _BLACK))
     if above > max(below, _FAR_FROM_SKIN):
         return True
     if not 0 < skin.mean() < _MOSTLY_SKIN:
@@ -116,7 +116,15 @@ def _square(width: int) -> NDArray[np.uint8]:
 
 
 def middle_of(pixels: cv2.typing.MatLike) -> float:
-    return float(np.median(_centre(pixels)))
+    return float(_ranked(pixels, 0.5))
+
+
+def _ranked(pixels: cv2.typing.MatLike, shares: float | list[float]) -> Floats:
+    """Quantiles of the middle of an image. Sorting so few values is quicker than calling `np.quantile`."""
+    ordered = np.sort(_centre(pixels), axis=None)
+    return np.asarray(
+        np.interp(np.multiply(shares, len(ordered) - 1), np.arange(len(ordered)), ordered), np.float32
+    )
 
 
 def _centre(pixels: cv2.typing.MatLike) -> Floats:

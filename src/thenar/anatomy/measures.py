@@ -3,8 +3,9 @@
 import numpy as np
 
 from thenar.anatomy.body import FINGERS, Body, Points, Region
-from thenar.anatomy.outlines import lengths, right_of, values_at
+from thenar.anatomy.outlines import lengths
 from thenar.anatomy.quality import refusal
+from thenar.anatomy.regions import HALF_SKIN, skin_under
 from thenar.images import Floats
 
 MM_PER_INCH = 25.4
@@ -63,16 +64,13 @@ def _foot(body: Body) -> Points:
 
 def _widths(body: Body, region: Region, start: float, stop: float, bands: int) -> Points:
     """The skin's mean width on a region's axis, in bands between two shares of its height from the top."""
-    rows, steps = 8, 96
-    drops = np.linspace(start, stop, bands * rows)[:, None, None] - 0.5
-    step = 0.8 * region.width / steps
-    sideways = right_of(region.up) * step * np.arange(0.5, steps)[:, None]
-    spine = region.centre - region.up * region.height * drops
-    mask = np.pad(body.mask, 1).astype(np.float32)
-    widths = np.zeros(bands * rows)
-    for sign in 1, -1:
-        skin = values_at(mask, (spine + sign * sideways + 0.5) / body.mask_scale + 0.5)
-        run = np.minimum.accumulate(skin, axis=1)
-        # Skin that never ends belongs to a neighbour.
-        widths += np.where(run[:, -1] > 0.5, np.nan, step * run.sum(axis=1))
-    return np.asarray(widths.reshape(bands, rows).mean(axis=1))
+    rows, steps = 8 * bands, 96
+    spacing = (stop - start) / (rows - 1)
+    middle = region.centre - region.up * region.height * ((start + stop) / 2 - 0.5)
+    strip = Region(middle, region.up, 1.6 * region.width, region.height * spacing * rows)
+    skin = skin_under(body, strip, (rows, 2 * steps))
+    # From the axis outwards, to either side.
+    runs = np.minimum.accumulate(np.stack([skin[:, steps:], skin[:, steps - 1 :: -1]]), axis=2)
+    # Skin that never ends belongs to a neighbour.
+    reaches = np.where(runs[..., -1] > HALF_SKIN, np.nan, runs.sum(axis=2) / (2 * HALF_SKIN))
+    return np.asarray(reaches.sum(axis=0).reshape(bands, -1).mean(axis=1) * strip.width / (2 * steps))

@@ -4,32 +4,35 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from thenar.anatomy.body import Body, Points, Region
 from thenar.anatomy.masks import blur, resized
-from thenar.anatomy.outlines import right_of
 from thenar.images import Floats, Mask, Sample
 
 MARGIN = 4
 """Pixels read around a region, for the interpolation."""
+HALF_SKIN = 127.5
+"""The level of an interpolated mask on the outline."""
 PIGMENT = np.array([-0.9, 0.6, 0.4], np.float32)
 """Weights of log red, green and blue. They nearly cancel, and so does shading."""
 MIN_COLOUR = 0.002
 """The least spread of log green over red in a patch that is in colour."""
 GLINT = 1.4
 """How many times as bright as the skin around it a glint is, at least."""
+_CORNERS = np.array([[-1.0, 1], [1, 1], [1, -1], [-1, -1]])
 
 
 def cut(sample: Sample, body: Body, region: Region, shape: tuple[int, int]) -> tuple[Floats, Mask]:
     """A region upright, as grey from 0 to 1 in `shape` (height, width), and which of it is skin."""
-    to_mask = placement(region, shape)
-    to_mask[:, 2] += 0.5
-    to_mask /= body.mask_scale
-    to_mask[:, 2] -= 0.5
-    skin = warped(
-        body.mask.view(np.uint8) * np.uint8(255), to_mask, shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT
-    )
-    return patch_of(sample, region, shape), skin > 127
+    return patch_of(sample, region, shape), skin_under(body, region, shape) > HALF_SKIN
+
+
+def skin_under(body: Body, region: Region, shape: tuple[int, int]) -> NDArray[np.uint8]:
+    """A body's mask under a region, upright and interpolated, from 0 to twice `HALF_SKIN`."""
+    to_mask = placement(region.scaled(1 / body.mask_scale), shape)
+    levels = body.mask.view(np.uint8) * np.uint8(2 * HALF_SKIN)
+    return np.asarray(warped(levels, to_mask, shape, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT), np.uint8)
 
 
 def cut_pigment(sample: Sample, region: Region, shape: tuple[int, int]) -> Floats | None:
@@ -80,8 +83,8 @@ def _without_glints(grey: cv2.typing.MatLike) -> cv2.typing.MatLike:
 
 def corners(region: Region) -> Points:
     """Top left, top right, bottom right and bottom left, in the sample's pixels."""
-    half = np.array([right_of(region.up) * region.width, region.up * region.height]) / 2
-    return np.asarray(region.centre + np.array([[-1, 1], [1, 1], [1, -1], [-1, -1]]) @ half)
+    (x, y), wide, high = region.up.tolist(), region.width / 2, region.height / 2
+    return np.asarray(region.centre + _CORNERS @ ((-y * wide, x * wide), (x * high, y * high)))
 
 
 def grid_over(region: Region, side: int) -> Points:

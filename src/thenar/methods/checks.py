@@ -21,6 +21,7 @@ _MAX_REDUNDANCY = 3.2
 class Crop(NamedTuple):
     pixels: Floats
     skin: Mask
+    clarity: lines.Clarity
     quality: int
     """From 0 to 100."""
 
@@ -33,9 +34,10 @@ def check_crop(sample: Sample) -> Crop:
             "too_small", f"The crop is too small: {width} x {height} pixels. Raise the resolution."
         )
     pixels = sample.grey((min(height, SIDE), min(width, SIDE)))
-    if middle_of(pixels) < _MIN_BRIGHTNESS:
+    brightness = middle_of(pixels)
+    if brightness < _MIN_BRIGHTNESS:
         raise UnusableImage("too_dark", "The image is too dark. Add light or lengthen the exposure.")
-    if middle_of(pixels) > WHITE or (pixels > WHITE).mean() > 1 - _MIN_SKIN:
+    if brightness > WHITE or (pixels > WHITE).mean() > 1 - _MIN_SKIN:
         raise UnusableImage("too_bright", "The image is saturated. Dim the light or shorten the exposure.")
     skin = skin_of(pixels)
     if shows_a_limb(pixels, skin):
@@ -44,13 +46,14 @@ def check_crop(sample: Sample) -> Crop:
             "This is not a crop: it shows more than one patch of skin. "
             "Fill the image with skin, or choose the trait for a whole hand or foot.",
         )
-    merit = check_lines(lines.clarity(pixels, skin))
-    if skin.mean() < _MIN_SKIN:
+    clarity, share = lines.clarity(pixels, skin), np.count_nonzero(skin) / skin.size
+    merit = check_lines(clarity)
+    if share < _MIN_SKIN:
         raise UnusableImage(
             "cut_off",
             "Too little of the image is skin. Fill it with skin, or choose the trait for a whole hand or foot.",
         )
-    return Crop(pixels, skin, round(100 * math.sqrt(merit * min(1, skin.mean() / _AMPLE_SKIN))))
+    return Crop(pixels, skin, clarity, round(100 * math.sqrt(merit * min(1, share / _AMPLE_SKIN))))
 
 
 def check_lines(seen: lines.Clarity, max_smoothness: float = math.inf) -> float:

@@ -1,7 +1,7 @@
 """Which cues serve which trait."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -76,7 +76,8 @@ def _feet(sample: Sample) -> list[Reading]:
 
 
 def _hands(read: Callable[[Sample, bool], list[Body]], stored: bool, sample: Sample) -> list[Reading]:
-    return [{body.side or ANY_SIDE: Found(sample, body)} for body in read(sample, stored)]
+    done: dict[Hashable, object] = {}
+    return [{body.side or ANY_SIDE: Found(sample, body, done)} for body in read(sample, stored)]
 
 
 def _sighted(read: Callable[[Sample, bool], list[Body]], *sources: Source) -> Recipe:

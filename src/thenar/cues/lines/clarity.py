@@ -1,5 +1,6 @@
 """Whether a patch shows lines at all."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,8 @@ import numpy as np
 
 from thenar.images import Floats, Mask
 
-_RIM = 9  # pixels along the edge of the skin that are left out
+_RIM = 9  # patch pixels along the edge of the skin that are left out
+_BLACK = 0.015  # added before a ratio, so that noise in shadows does not explode
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,18 @@ class Clarity:
     """That contrast over the one an octave finer: 0.5 for pure noise, above 1 on skin."""
 
 
-def clarity(pixels: Floats, mask: Mask) -> Clarity:
-    inner = cv2.erode(mask.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8), borderValue=(0,)) > 0
+def clarity(pixels: Floats, mask: Mask, halved: bool = False) -> Clarity:
+    """`halved` says that the patch is cut at half the size, as in `Settings`."""
+    step = 1 if halved else 2
+    inner = cv2.erode(mask[::step, ::step].astype(np.uint8), np.ones((_RIM,) * 2, np.uint8), borderValue=(0,))
     if not inner.any():
         return Clarity(0, 0)
-    fine, middle, broad = (cv2.GaussianBlur(pixels, (0, 0), sigma)[inner] for sigma in (1, 2, 4))
-    light = broad + 0.015
-    contrast = float(np.std((middle - broad) / light))
-    return Clarity(contrast, contrast / (float(np.std((fine - middle) / light)) + 1e-9))
+    # Blurs of 1, 2 and 4 patch pixels, each made from the last, at every second pixel.
+    fine = cv2.GaussianBlur(pixels, (7, 7), step / 2)[::step, ::step].copy()
+    middle = cv2.GaussianBlur(fine, (7, 7), math.sqrt(2**2 - 1**2) / 2)
+    broad = cv2.GaussianBlur(middle, (13, 13), math.sqrt(4**2 - 2**2) / 2)
+    light = broad + _BLACK
+    contrast, finer = (
+        cv2.meanStdDev(band / light, mask=inner)[1].item() for band in (middle - broad, fine - middle)
+    )
+    return Clarity(contrast, contrast / (finer + 1e-9))

@@ -56,12 +56,20 @@ class Settings:
     dirt: Dirt = _USUAL_DIRT
     stiffness: int = 14
     """What a block pays, in bits, per squared cell that it strays from the fitted pose."""
+    halved: bool = False
+    """Whether the patch is cut at half the size, which still holds every band and is quicker to encode.
+    Lengths in patch pixels remain those of the full size."""
 
     @property
     def cells(self) -> tuple[int, int]:
         return self.blocks[0] * BLOCK, self.blocks[1] * BLOCK
 
     @property
+    def cell(self) -> float:
+        """The side of a fine cell in the patch as it is cut."""
+        return CELL / 2 if self.halved else CELL
+
+    @property
     def patch(self) -> tuple[int, int]:
         """The height and width in pixels of the patch to encode."""
-        return round(self.cells[0] * CELL), round(self.cells[1] * CELL)
+        return round(self.cells[0] * self.cell), round(self.cells[1] * self.cell)

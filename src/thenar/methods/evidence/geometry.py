@@ -14,6 +14,10 @@ from thenar.methods.parts import Found, Part
 
 @dataclass(frozen=True)
 class Geometry(Cue):
+    @property
+    def version(self) -> str:
+        return "2"
+
     def encode(self, part: Part, region: str) -> Code:
         assert isinstance(part, Found)
         return measurements(part.body)

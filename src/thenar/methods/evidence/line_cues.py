@@ -85,6 +85,7 @@ PIGMENT = replace(WRINKLES, by_pigment=True)
 FOLDS = _hand_lines(
     lines.Settings(
         blocks=(15, 5),
+        halved=True,
         guesses=2,
         reach=6,
         short_reach=3,

@@ -44,9 +44,14 @@ class Lines(Searchable):
 
     @property
     def version(self) -> str:
-        return "2"
+        return "3"
 
     def encode(self, part: Part, region: str) -> Code:
+        if isinstance(part, Found):
+            return part.once(region, self, lambda: self._encode(part, region))
+        return self._encode(part, region)
+
+    def _encode(self, part: Part, region: str) -> Code:
         pixels, skin, smoothness = self._patch(part, region)
         doubt = float(np.interp(smoothness, *np.transpose(self.doubts)))
         if isinstance(part, Found) and len(part.body.tips):
@@ -67,7 +72,7 @@ class Lines(Searchable):
 
     def draw(self, part: Part, region: str, code: Code) -> Canvas:
         pixels, skin, _ = self._patch(part, region)
-        return drawing.traced(pixels, skin, lines.enhance(pixels, skin))
+        return drawing.traced(pixels, skin, lines.enhance(pixels, skin, self.settings.halved))
 
     def links(self, reference: Code, probe: Code) -> NDArray[np.float64]:
         blocks = lines.pair_blocks(reference, probe, self.settings)
@@ -77,13 +82,13 @@ class Lines(Searchable):
         """What to encode, where it is skin, and how smooth it is."""
         if not all(part.size(region)):
             raise UnusableImage("cut_off", f"The {region} is not in view. Move it towards the middle.")
-        pixels, skin = part.patch(region, self.settings.patch, self.frame)
-        seen = lines.clarity(pixels, skin)
+        pixels, skin, seen = part.examined(region, self.settings, self.frame)
         if isinstance(part, Cropped):
             return pixels, skin, seen.smoothness
         checks.check_lines(seen, self.max_smoothness)
         shown = part.pigment(region, self.settings.patch, self.frame) if self.by_pigment else pixels
         if shown is None:
             raise UnusableImage("no_colour", "The image shows no colour.")
-        inner = cv2.erode(skin.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
+        rim = _RIM // 2 if self.settings.halved else _RIM
+        inner = cv2.erode(skin.view(np.uint8), np.ones((2 * rim + 1,) * 2, np.uint8)) > 0
         return shown, inner, seen.smoothness

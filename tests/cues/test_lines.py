@@ -1,4 +1,7 @@
 import dataclasses
+import os
+import subprocess
+import sys
 
 import cv2
 import numba
@@ -8,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenar.cues import lines
-from thenar.cues.lines import words
+from thenar.cues.lines import cells
 from thenar.cues.lines.settings import CHANNELS, HEADER, VISIBLE
 from thenar.methods.evidence import line_cues
 from thenar.runtime import lanes
@@ -119,29 +122,54 @@ def test_codes_of_other_settings_are_refused():
         similarity(code(view(skin(8), VEINS)), code(view(skin(8), SOLE), SOLE))
 
 
+def test_a_halved_patch_gives_nearly_the_same_code_and_clarity():
+    whole = dataclasses.replace(FINGER_CREASES, halved=False)
+    pixels = view(skin(9), whole)
+    halved = cv2.resize(pixels, FINGER_CREASES.patch[::-1])
+    first, second = code(pixels, whole)[HEADER:], code(halved, FINGER_CREASES)[HEADER:]
+    assert np.bitwise_count(first ^ second)[first & second >= VISIBLE].mean() < 0.08 * CHANNELS
+    seen = lines.clarity(halved, np.ones(halved.shape, bool), halved=True)
+    expected = lines.clarity(pixels, np.ones(pixels.shape, bool))
+    assert dataclasses.astuple(seen) == pytest.approx(dataclasses.astuple(expected), rel=0.05)
+
+
 @numba.njit
-def agreement_at_eight_shifts(still, here, moving, there):
-    counted = np.zeros(8, np.int64)
-    lanes.store(counted, 0, words.agreement(still, here, moving, there, 8)[0])
+def agreement_at_sixteen_shifts(still, here, moving, there):
+    counted = np.zeros((2, 8), np.int32)
+    lanes.store(counted, 0, cells.agreement(still, here, moving, there, 8))
     return counted
 
 
-@given(st.integers(0, 999), st.integers(0, 6), st.integers(-4, 4))
-def test_agreement_counts_what_a_plain_loop_counts(seed, down, across):
-    grids = np.random.default_rng(seed).integers(0, 1 << 16, (2, 16, 24), np.uint16) & (
-        VISIBLE | (1 << CHANNELS) - 1
-    )
-    packed = []
-    for grid in grids:
-        cells, spread = words.blank(16)
-        words.place(grid.ravel(), 0, 16, 24, cells)
-        words.spread(cells, 24, 1, spread)
-        packed.append(spread)
-    counted = agreement_at_eight_shifts(
-        packed[0], words.position(4, 8), packed[1], words.position(down, 4 + across)
-    )
-    for lane in range(8):
-        here, there = grids[0, 4:12, 8:16], grids[1, down : down + 8, 4 + across + lane :][:, :8]
+@given(st.integers(0, 999), st.integers(0, 6), st.integers(-4, 1), st.sampled_from([None, 0, 0x3FFF]))
+def test_agreement_counts_what_a_plain_loop_counts(seed, down, across, flipped):
+    grids = np.random.default_rng(seed).integers(0, 1 << 16, (2, 16, 20), np.uint16)
+    grids &= VISIBLE | (1 << CHANNELS) - 1
+    if flipped is not None:  # The extremes: a whole block agrees, or differs, in every bit.
+        grids |= VISIBLE
+        grids[1, down : down + 8, 4 + across : 12 + across] = grids[0, 4:12, 8:16] ^ flipped
+    still, moving = cells.blank(16), cells.blank(16)
+    cells.place(grids[0].ravel(), 0, 16, 20, still, True)
+    cells.place(grids[1].ravel(), 0, 16, 20, moving, False)
+    start, corner = cells.position(4, 8), cells.position(down, 4 + across)
+    counted = agreement_at_sixteen_shifts(still, start, moving, corner)
+    for row, column in np.ndindex(2, 8):
+        here, there = grids[0, 4:12, 8:16], grids[1, down + row :, 4 + across + column :][:8, :8]
         both = (here & there & VISIBLE) > 0
         differing = int(np.bitwise_count((here ^ there) & (1 << CHANNELS) - 1)[both].sum())
-        assert counted[lane] == both.sum() * CHANNELS - 2 * differing
+        assert counted[row, column] == both.sum() * CHANNELS - 2 * differing
+        assert cells.both_visible(still, start, moving, corner + row * cells.STRIDE + column) == both.sum()
+
+
+BALANCES = """
+import numba, numpy as np
+from thenar.runtime import lanes
+row = np.r_[0:16, 128:176].astype(np.uint8)
+numba.njit(lambda row: lanes.store(row, 0, lanes.balance(lanes.load(row, 0, 64))))(row)
+print(*row.view(np.int8))
+"""
+
+
+@pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic"}])
+def test_balances_are_the_same_with_and_without_the_processors_tables(processor):
+    printed = subprocess.check_output([sys.executable, "-c", BALANCES], env=os.environ | processor)
+    assert [*map(int, printed.split())] == [2 - byte.bit_count() for byte in range(16)] + [0] * 48

@@ -6,7 +6,7 @@ instruction, a pair of AVX2 ones, or NEON. They exist only inside kernels, and c
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -123,6 +123,60 @@ def _largest(_: Any, lanes: Any) -> Any:
     )
 
 
+def _total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+    return lanes.dtype(lanes), lambda context, builder, _, values: _call(
+        builder, "vector.reduce.add", values[0].type.element, values[0]
+    )
+
+
+def _pick(builder: Any, pair: Sequence[Any], places: range) -> Any:
+    return builder.shuffle_vector(*pair, ir.VectorType(ir.IntType(32), len(places))(list(places)))
+
+
+def _join(_: Any, first: Any, second: Any) -> Any:
+    """The lanes of the first, then as many of the second."""
+    kind = Lanes(first.dtype, 2 * first.width)
+    return kind(first, first), lambda context, builder, _, values: _pick(builder, values, range(kind.width))
+
+
+def _halves(_: Any, lanes: Any) -> Any:
+    """The opposite of `join`."""
+    half = lanes.width // 2
+    kind = types.UniTuple(Lanes(lanes.dtype, half), 2)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        parts = [_pick(builder, [values[0]] * 2, range(start, start + half)) for start in (0, half)]
+        return context.make_tuple(builder, kind, parts)
+
+    return kind(lanes), build
+
+
+def _balance(_: Any, lanes: Any) -> Any:
+    """For each of 64 bytes below 16: two less its set bits. For a byte of 128 or more, 0."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        features, (given,) = context.codegen().magic_tuple()[2].split(","), values
+        if "+avx512bw" in features:
+            return _look_up(builder, "avx512.pshuf.b.512", given)
+        if "+avx2" in features:
+            parts = (_pick(builder, [given] * 2, range(start, start + 32)) for start in (0, 32))
+            return _pick(builder, [_look_up(builder, "avx2.pshuf.b", part) for part in parts], range(64))
+        counted = builder.sub(given.type([2] * 64), _call(builder, "ctpop", given.type, given))
+        return builder.select(builder.icmp_signed("<", given, given.type(None)), given.type(None), counted)
+
+    return (lanes(lanes), build) if (lanes.dtype, lanes.width) == (types.uint8, 64) else None
+
+
+def _look_up(builder: Any, instruction: str, places: Any) -> Any:
+    """x86 looks bytes up in a table of 16, and gives 0 for one whose top bit is set. LLVM has no word for that."""
+    kind = places.type
+    table = kind([2 - (place % 16).bit_count() for place in range(kind.count)])
+    signature = ir.FunctionType(kind, [kind, kind])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{instruction}")
+    return builder.call(function, [table, places])
+
+
 def _elementwise(instruction: Operation, symbol: Operation | None = None) -> Any:
     """An operation on two sets of lanes, or on lanes and one number. It may be an operator's `symbol`."""
 
@@ -149,6 +203,10 @@ cast: Operation = intrinsic(_cast)
 view: Operation = intrinsic(_view)
 popcount: Operation = intrinsic(_popcount)
 largest: Operation = intrinsic(_largest)
+total: Operation = intrinsic(_total)
+join: Operation = intrinsic(_join)
+halves: Operation = intrinsic(_halves)
+balance: Operation = intrinsic(_balance)
 signed_shift: Operation = _elementwise(ir.IRBuilder.ashr)
 # The first reads its lanes as signed, the second as unsigned.
 maximum: Operation = _elementwise(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement, both_visible, position
 from thenar.cues.lines.settings import BLOCK, CHANNELS
-from thenar.cues.lines.words import MARGIN, STRIDE, Cells, Words, agreement, position
 from thenar.runtime.arrays import zeros
 from thenar.runtime.jit import inline, kernel
-from thenar.runtime.lanes import cast, full, largest, load, maximum, store
+from thenar.runtime.lanes import cast, full, largest, load, maximum, minimum, store
 
 _WINDOW = 64  # a block's shifts: 8 x 8, from -4 to 3 cells
 _BIAS = 2048  # keeps every gain positive, so that lanes can widen without a sign
@@ -24,7 +24,6 @@ class Blocks(NamedTuple):
     """Working memory for one comparison, a row per block."""
 
     gains: NDArray[np.uint16]
-    compared: NDArray[np.uint16]
     support: NDArray[np.uint16]
     """The best gain within one cell of each shift: what a block offers its neighbours."""
     scratch: NDArray[np.uint16]
@@ -34,8 +33,8 @@ class Blocks(NamedTuple):
 
 @inline
 def blank_blocks(count: int) -> Blocks:
-    tables = zeros((4, count + 1, _WINDOW), np.uint16)
-    return Blocks(tables[0], tables[1], tables[2], tables[3], zeros((count, 3), np.float64))
+    tables = zeros((3, count + 1, _WINDOW), np.uint16)
+    return Blocks(tables[0], tables[1], tables[2], zeros((count, 3), np.float64))
 
 
 def penalties(stiffness: int, reach: int) -> NDArray[np.uint16]:
@@ -49,15 +48,18 @@ def resample(source: Cells, rows: int, columns: int, warp: NDArray[np.float64], 
     """Fill `target`, margins included, with the nearest cells of `source` under an affine map about the centre."""
     one = 1 << _FIXED_POINT
     left = -MARGIN - (columns - 1) / 2
+    step_y, step_x = int(warp[0, 1] * one), int(warp[1, 1] * one)
+    down, across = load(_COUNTING, 0, 16) * step_y, load(_COUNTING, 0, 16) * step_x
     for row in range(1, rows + 2 * MARGIN - 1):
         top = row - MARGIN - (rows - 1) / 2
         first_y = int((warp[0, 0] * top + warp[0, 1] * left + warp[0, 2] + rows / 2 + MARGIN) * one)
         first_x = int((warp[1, 0] * top + warp[1, 1] * left + warp[1, 2] + columns / 2 + MARGIN) * one)
+        y, x = down + first_y, across + first_x
         for column in range(0, columns + 2 * MARGIN, 16):
-            steps = load(_COUNTING, 0, 16) + column
-            y = _clamp(steps * int(warp[0, 1] * one) + first_y, rows + MARGIN)
-            x = _clamp(steps * int(warp[1, 1] * one) + first_x, columns + MARGIN)
-            store(target, row * STRIDE + column, y * STRIDE + x)
+            store(
+                target, row * STRIDE + column, _clamp(y, rows + MARGIN) * STRIDE + _clamp(x, columns + MARGIN)
+            )
+            y, x = y + 16 * step_y, x + 16 * step_x
     # So far `target` holds where each cell comes from.
     flat, places = source.reshape(-1), target[1 : rows + 2 * MARGIN - 1]
     for row in range(len(places)):
@@ -70,14 +72,13 @@ def resample(source: Cells, rows: int, columns: int, warp: NDArray[np.float64], 
 @inline
 def _clamp(fixed_point: NDArray[np.int32], limit: int) -> NDArray[np.int32]:
     """Whole cells from 0 to `limit`. Both ends lie in the empty margin."""
-    cells = maximum(fixed_point, 0) >> _FIXED_POINT
-    return cells - maximum(cells - limit, 0)  # type: ignore[no-any-return]
+    return minimum(maximum(fixed_point, 0) >> _FIXED_POINT, limit)  # type: ignore[no-any-return]
 
 
 @kernel
 def settle(
-    still: Words,
-    moving: Words,
+    still: Cells,
+    moving: Cells,
     rows: int,
     columns: int,
     reach: int,
@@ -88,24 +89,23 @@ def settle(
 
     The neighbours outvote the block, which denies an impostor the freedom to pick each shift by luck.
     """
-    gains, compared, support, scratch, settled = blocks
+    gains, support, scratch, settled = blocks
     for block in range(rows * columns):
         top, left, start = block // columns * BLOCK, block % columns * BLOCK, block * _WINDOW
         store(gains, start, full(np.uint16(0), _WINDOW))
-        for down in range(-reach, reach + 1):
-            agree, cells = agreement(
-                still, position(top, left), moving, position(top + down, left - 4), BLOCK
-            )
+        for down in range(-reach - 1, reach, 2):
+            agree = agreement(still, position(top, left), moving, position(top + down, left - 4), BLOCK)
             shift = (down + 4) * 8
-            store(gains, start + shift, cast(agree + _BIAS, np.uint16) - load(costs, shift, 8))
-            store(compared, start + shift, cells)
+            store(gains, start + shift, cast(agree + _BIAS, np.uint16) - load(costs, shift, 16))
+        # Rows come in pairs, so the first was one too far.
+        store(gains, start + (3 - reach) * 8, full(np.uint16(0), 8))
     # Two sweeps make a 3 x 3 maximum. The first row and column of a window are forbidden, and part the windows.
     for start in range(8, rows * columns * _WINDOW, _WINDOW):
         store(scratch, start, _best_of_three(gains, start, 1))
     for start in range(8, rows * columns * _WINDOW, _WINDOW):
         store(support, start, _best_of_three(scratch, start, 8))
 
-    total = bits_in_all = 0
+    total = compared = 0
     for block in range(rows * columns):
         row, column = divmod(block, columns)
         start = block * _WINDOW
@@ -120,10 +120,11 @@ def settle(
                 votes = votes + load(support, start + step * _WINDOW, _WINDOW) * _NEIGHBOUR_WEIGHT
         best = largest(cast(votes, np.int32) << 6 | load(_COUNTING, 0, _WINDOW)) & 63
         gain = int(gains[block, best]) - _BIAS
+        top, left, down, across = row * BLOCK, column * BLOCK, best // 8 - 4, best % 8 - 4
         total += gain
-        bits_in_all += int(compared[block, best]) * CHANNELS
-        settled[block, 0], settled[block, 1], settled[block, 2] = best // 8 - 4, best % 8 - 4, max(gain, 0)
-    return total, bits_in_all
+        compared += both_visible(still, position(top, left), moving, position(top + down, left + across))
+        settled[block, 0], settled[block, 1], settled[block, 2] = down, across, max(gain, 0)
+    return total, compared * CHANNELS
 
 
 @inline

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.lines import elastic, pose, unmoved, words
+from thenar.cues.lines import cells, elastic, pose, unmoved
 from thenar.cues.lines.encoding import LineCode
-from thenar.cues.lines.settings import BLOCK, CELL, DOUBT, HEADER, REDUNDANCY, Dirt, Settings
+from thenar.cues.lines.settings import BLOCK, DOUBT, HEADER, REDUNDANCY, Dirt, Settings
 from thenar.runtime.arrays import empty, highest, zeros
 from thenar.runtime.jit import inline, kernel
 
@@ -20,6 +20,7 @@ _CHANCE_GAIN = 0.03  # what a stranger's blocks gain per bit from being free to 
 _SMALL_OVERLAP = 700  # bits; keeps a sliver of overlap from scoring high
 _WORTH_REFITTING = 6.25  # spreads of chance agreement; most strangers stop short of it
 _CLOSE_SECOND = 0.88  # of the best coarse peak; a lower one is not worth refining
+_STILL, _MOVING = np.True_, np.False_  # Python's own would each have `place` compiled again
 
 
 class _Plan(NamedTuple):
@@ -51,7 +52,7 @@ def pair_blocks(reference: LineCode, probe: LineCode, settings: Settings) -> NDA
     moved = (centres + settled[:, :2]) @ warp[:, :2].T + warp[:, 2]
     ends = (centres, moved) if _comes_first(reference, probe) else (moved, centres)
     return np.hstack(
-        [*((end * CELL + np.divide(settings.patch, 2))[:, ::-1] for end in ends), settled[:, 2:]]
+        [*((end * settings.cell + np.divide(settings.patch, 2))[:, ::-1] for end in ends), settled[:, 2:]]
     )
 
 
@@ -93,10 +94,8 @@ def _compare(
     height, width = rows * BLOCK, columns * BLOCK
     if references.shape[1] != HEADER + height * width * 5 // 4 or probes.shape[1] != references.shape[1]:
         raise ValueError("These line codes were made with other settings.")
-    coarse_cells, coarse_still = words.blank(height // 2)
-    coarse_moving = zeros(coarse_still.shape, np.uint64)
-    cells, fine_still = words.blank(height)
-    warped, fine_moving = words.blank(height)
+    coarse_still, coarse_moving = cells.blank(height // 2), cells.blank(height // 2)
+    fine_still, fine_moving, warped = cells.blank(height), cells.blank(height), cells.blank(height)
     votes, blocks = pose.blank_votes(rows * columns), elastic.blank_blocks(rows * columns)
     peaks, warp = zeros(len(search.turns), np.int32), zeros((2, 3), np.float64)
     glass, best_warp = zeros((2, 3), np.float64), zeros((2, 3), np.float64)
@@ -108,18 +107,15 @@ def _compare(
             still, moving = references[reference], probes[probe]
             if not _comes_first(still, moving):
                 still, moving = moving, still
-            words.place(still, HEADER, height // 2, width // 2, coarse_cells)
-            words.spread(coarse_cells, width // 2, 4, coarse_still)
-            words.place(moving, HEADER, height // 2, width // 2, coarse_cells)
-            words.spread(coarse_cells, width // 2, 1, coarse_moving)
+            cells.place(still, HEADER, height // 2, width // 2, coarse_still, _STILL)
+            cells.place(moving, HEADER, height // 2, width // 2, coarse_moving, _MOVING)
             pose.cast_votes(coarse_still, coarse_moving, rows, columns, search, votes)
             pose.tally(votes, search, peaks)
             spread = _chance(still) * _chance(moving)
 
             unmoved.map_unmoved(still, moving, rows, columns, glass)
-            words.place(still, HEADER + height * width // 4, height, width, cells)
-            words.spread(cells, width, 4, fine_still)
-            words.place(moving, HEADER + height * width // 4, height, width, cells)
+            cells.place(still, HEADER + height * width // 4, height, width, fine_still, _STILL)
+            cells.place(moving, HEADER + height * width // 4, height, width, fine_moving, _MOVING)
             best = -np.inf
             worthwhile = _CLOSE_SECOND * peaks[highest(peaks)]
             for _ in range(guesses):
@@ -127,9 +123,8 @@ def _compare(
                     break
                 pose.take_best(peaks, search, warp)
                 for reach, costs in ((_LOOSE_REACH, loose), (_TIGHT_REACH, tight)):
-                    elastic.resample(cells, height, width, warp, warped)
-                    words.spread(warped, width, 1, fine_moving)
-                    gain, bits = elastic.settle(fine_still, fine_moving, rows, columns, reach, costs, blocks)
+                    elastic.resample(fine_moving, height, width, warp, warped)
+                    gain, bits = elastic.settle(fine_still, warped, rows, columns, reach, costs, blocks)
                     suspect = unmoved.suspect_gain(
                         still, moving, rows, columns, glass, warp, blocks.settled, dirt
                     )

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement, position
 from thenar.cues.lines.settings import BLOCK, Settings
-from thenar.cues.lines.words import MARGIN, STRIDE, Words, agreement, position
 from thenar.runtime.arrays import empty, highest
 from thenar.runtime.jit import inline, kernel
-from thenar.runtime.lanes import cast, full, largest, load, maximum, store, view
+from thenar.runtime.lanes import cast, full, halves, largest, load, maximum, store, view
 
 _SIDE = BLOCK // 2
 _WIDTH = 32  # of a square table of shifts, so that a place in it fits ten bits
@@ -92,7 +92,7 @@ def blank_votes(blocks: int) -> NDArray[np.uint8]:
 
 @kernel
 def cast_votes(
-    still: Words, moving: Words, rows: int, columns: int, search: Search, votes: NDArray[np.uint8]
+    still: Cells, moving: Cells, rows: int, columns: int, search: Search, votes: NDArray[np.uint8]
 ) -> None:
     """Fill each block's table with half its agreement at each shift that keeps half of it in view."""
     for block in range(rows * columns):
@@ -100,13 +100,17 @@ def cast_votes(
         tall, wide = search.reach + search.slack[block, 0], search.reach + search.slack[block, 1]
         centre = block * _TABLE + _WIDTH // 2 * _WIDTH + _WIDTH // 2
         first, last = max(-wide, -2 - left), min(wide, columns * _SIDE - 2 - left)
-        for down in range(max(-tall, -2 - top), min(tall, rows * _SIDE - 2 - top) + 1):
+        upmost, lowest = max(-tall, -2 - top), min(tall, rows * _SIDE - 2 - top)
+        for pair in range(upmost, lowest + 1, 2):
             for group in range(first, last + 1, 8):
-                across = max(first, min(group, last - 7))  # the last eight overlap, so as to stay in the row
-                agree, _ = agreement(
+                # The last two rows and the last eight columns overlap, so as to stay in view.
+                down, across = min(pair, lowest - 1), max(first, min(group, last - 7))
+                agree = agreement(
                     still, position(top, left), moving, position(top + down, left + across), _SIDE
                 )
-                store(votes, centre + down * _WIDTH + across, (agree + 2 * _NEUTRAL) >> 1)
+                above, below = halves(cast((agree + 2 * _NEUTRAL) >> 1, np.uint8))
+                store(votes, centre + down * _WIDTH + across, above)
+                store(votes, centre + (down + 1) * _WIDTH + across, below)
 
 
 @kernel

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from thenar import evaluation
@@ -16,7 +16,8 @@ from thenar.evaluation.metrics import Pairs
 names = st.lists(st.text("=+-@\t\r\n ,;\"'aé手/", min_size=1), min_size=1, max_size=3)
 
 
-@given(names, names, st.floats(allow_infinity=False))
+@given(names, names, st.floats())
+@example(["a"], ["b"], -np.inf)
 def test_names_and_scores_read_back_and_none_is_a_formula(references, probes, score):
     file = io.StringIO(newline="")
     files.write_csv(file, references, probes, np.full((len(references), len(probes)), score))

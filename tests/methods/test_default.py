@@ -31,9 +31,7 @@ def test_mates_are_accepted_and_strangers_are_not(trait):
     references, probes = ([template(trait, person, shot) for person in range(4)] for shot in (0, 1))
     scores = registry.get_method(trait).compare(references, probes)
     assert np.array_equal(scores >= ACCEPTED, np.eye(4, dtype=bool))
-    assert scores == pytest.approx(
-        registry.get_method(trait).compare(probes, references).T, rel=0.05, abs=0.1
-    )
+    assert np.array_equal(scores, registry.get_method(trait).compare(probes, references).T)
     assert scores[1, 2] == score(trait, references[1], probes[2])
 
 

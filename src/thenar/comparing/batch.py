@@ -1,7 +1,9 @@
 """Many images or many pairs, on any executor."""
 
 import functools
+import operator
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -11,12 +13,15 @@ import numpy as np
 
 from thenar import images
 from thenar.errors import ThenarError, UnusableImage, UsageError
-from thenar.methods.base import Method, Scores
+from thenar.methods.base import Method, Scores, Symmetric
 from thenar.methods.templates import Template
 from thenar.runtime import workers
 
 _TILE = 256
 """Templates along each side of one task: enough to bury the overhead, few enough to stay in cache."""
+_BANDS_OF_A_TRIANGLE = 32
+"""At least. Each band overshoots the diagonal, so a few would save little."""
+_SPOOL_BYTES = 2**22
 _MAX_CARRIED_MB = 600
 """An uncompressed colour image of the most pixels allowed."""
 
@@ -74,11 +79,47 @@ def score_rows(
 ) -> Iterator[Scores]:
     """The score matrix in bands of whole rows, top to bottom, so that it never has to fit in memory."""
     height = min(_TILE, max(1, len(references) // (2 * workers.width(pool))))
-    tops, lefts = range(0, len(references), height), range(0, max(1, len(probes)), _TILE)
-    tiles = ((references[top : top + height], probes[left : left + _TILE]) for top in tops for left in lefts)
+    all_pairs = len(references) == len(probes) and all(map(operator.is_, references, probes))
+    if not (all_pairs and isinstance(method, Symmetric) and method.symmetric):
+        return _bands(method, references, probes, height, pool)
+    height = min(height, max(1, len(references) // _BANDS_OF_A_TRIANGLE))
+    return _mirrored(_bands(method, references, probes, height, pool, from_diagonal=True))
+
+
+def _bands(
+    method: Method,
+    references: Sequence[Template],
+    probes: Sequence[Template],
+    height: int,
+    pool: Executor | None,
+    *,
+    from_diagonal: bool = False,
+) -> Iterator[Scores]:
+    lefts = {
+        top: range(top if from_diagonal else 0, max(1, len(probes)), _TILE)
+        for top in range(0, len(references), height)
+    }
+    tiles = (
+        (references[top : top + height], probes[left : left + _TILE]) for top in lefts for left in lefts[top]
+    )
     scored = workers.in_order(functools.partial(_compare, method), tiles, pool)
-    for _ in tops:
-        yield np.hstack([next(scored) for _ in lefts])
+    for band in lefts.values():
+        yield np.hstack([next(scored) for _ in band])
+
+
+def _mirrored(bands: Iterator[Scores]) -> Iterator[Scores]:
+    """Whole rows, from bands that start at the diagonal. What later rows need waits in a temporary file."""
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        heights, unread = list[int](), list[int]()
+        for band in bands:
+            pieces = [np.empty((len(band), height)) for height in heights]
+            for earlier, piece in enumerate(pieces):
+                spool.seek(unread[earlier])
+                unread[earlier] += spool.readinto(piece.data)
+            heights.append(len(band))
+            unread.append(spool.seek(0, os.SEEK_END))
+            spool.write(np.asarray(band[:, len(band) :].T, np.float64).tobytes())
+            yield np.hstack([*pieces, band])
 
 
 def score_matrix(

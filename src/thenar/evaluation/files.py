@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+import orjson
 
 from thenar.errors import UsageError
 from thenar.evaluation.metrics import REFUSED, Pairs, Source
@@ -81,15 +82,22 @@ def as_text(cell: str) -> str:
 def write_csv(file: TextIO, references: Sequence[str], probes: Sequence[str], rows: Iterable[Scores]) -> None:
     """The columns reference, probe and score. NaN is left empty; every other score reads back exactly."""
     file.write("reference,probe,score")
-    probe_cells = [_path_cell(probe) + "," for probe in probes]
+    # One join for each reference is many times quicker than csv.writer, which quotes every cell anew.
+    cells = [cell for probe in probes for cell in ("", f"{_path_cell(probe)},", "")]
     for reference, row in zip(references, rows, strict=True):
-        scores = list(map(repr, row.tolist()))
-        for missing in np.flatnonzero(np.isnan(row)):
-            scores[missing] = ""
-        # A join for each reference is several times quicker than csv.writer, which quotes every cell anew.
-        start = f"\n{_path_cell(reference)},"
-        file.write(start + start.join(map(operator.add, probe_cells, scores)))
+        cells[0::3] = [f"\n{_path_cell(reference)},"] * len(probes)
+        cells[2::3] = _shortest(row)
+        file.write("".join(cells))
     file.write("\n")
+
+
+def _shortest(scores: Scores) -> list[str]:
+    """The fewest digits that read back exactly, and none for NaN. `repr` takes ten times as long."""
+    listed = orjson.dumps(np.ascontiguousarray(scores, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
+    cells = listed[1:-1].decode().replace("null", "").split(",")[: len(scores)]
+    for place in np.flatnonzero(np.isinf(scores)):  # JSON has no word for these either.
+        cells[place] = str(scores[place])
+    return cells
 
 
 def _path_cell(path: str) -> str:

@@ -127,6 +127,14 @@ class Shortlisting(Protocol):
 
 
 @runtime_checkable
+class Symmetric(Protocol):
+    """Compares a set with itself in half the time."""
+
+    symmetric: bool
+    """Whether swapping a reference and a probe changes no bit of their score."""
+
+
+@runtime_checkable
 class Illustrated(Protocol):
     def stages(self, sample: Sample) -> Iterator[Picture]:
         """Pictures of each step, yielded as it is reached, so that a refusal shows how far it got."""

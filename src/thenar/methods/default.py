@@ -25,6 +25,7 @@ Held = TypeVar("Held")
 
 class Default(Method):
     name = "default"
+    symmetric = True
 
     def __init__(self, trait: str) -> None:
         super().__init__(trait)

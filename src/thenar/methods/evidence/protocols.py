@@ -27,7 +27,7 @@ class Cue(Protocol):
         return part.quality
 
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
-        """Raw similarities of shape (references, probes)."""
+        """Raw similarities of shape (references, probes). Swapping two codes must change nothing."""
 
     def draw(self, part: Part, region: str, code: Code) -> Canvas | None:
         """The evidence, on its region."""

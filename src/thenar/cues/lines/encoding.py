@@ -52,7 +52,9 @@ def encode(
     `doubt` is how many times more than usual such a patch agrees with a stranger's. `corners` are its top
     left, bottom left and top right, as (y, x) in shares of the image's height and width.
     """
-    smooth = _blurred(enhance(pixels, mask, settings.halved), _SMOOTHING_SIGMA * settings.cell / CELL)
+    detail = enhance(pixels, mask, settings.halved)
+    # A mirror would flatten every slope at the edge, and strangers would agree more there.
+    smooth = _blurred(detail, _SMOOTHING_SIGMA * settings.cell / CELL, cv2.BORDER_REPLICATE)
     spectrum = _whitened_spectrum(_sampled(smooth, settings))
     coarse, fine = (_responses(spectrum, settings, step) for step in (2, 1))
     cover = _halved(_sampled(mask.astype(np.float32), settings))
@@ -95,9 +97,9 @@ def enhance(pixels: Floats, mask: Mask, halved: bool = False) -> Floats:
     return np.asarray(detail / _resized(contrast, skin.shape), np.float32)
 
 
-def _blurred(image: Floats, sigma: float) -> Floats:
+def _blurred(image: Floats, sigma: float, border: int = cv2.BORDER_REFLECT_101) -> Floats:
     taps = 2 * round(3 * sigma) + 1
-    return np.asarray(cv2.GaussianBlur(image, (taps, taps), sigma), np.float32)
+    return np.asarray(cv2.GaussianBlur(image, (taps, taps), sigma, borderType=border), np.float32)
 
 
 def _resized(image: Floats, shape: tuple[int, ...]) -> Floats:

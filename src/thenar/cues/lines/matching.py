@@ -16,7 +16,7 @@ from thenar.runtime.jit import inline, kernel
 
 _LOOSE_REACH, _TIGHT_REACH = 3, 2  # fine cells that a block may stray, before and after the refit
 _LOOSE_STIFFNESS = 6
-_CHANCE_GAIN = 0.03  # what a stranger's blocks gain per bit from being free to move
+_CHANCE_GAIN = 0.0306  # what a stranger's blocks gain per bit from being free to move
 _SMALL_OVERLAP = 700  # bits; keeps a sliver of overlap from scoring high
 _WORTH_REFITTING = 6.25  # spreads of chance agreement; most strangers stop short of it
 _CLOSE_SECOND = 0.88  # of the best coarse peak; a lower one is not worth refining

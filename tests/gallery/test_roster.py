@@ -122,3 +122,13 @@ def test_a_mistake_in_the_last_step_stops_the_first(club, monkeypatch, refused):
     with refused("bad_date"):
         club.import_roster(b"subject,valid from\nAnn,2041-01-01\nmember-0,2041-01-01")
     assert club.count() == 3
+
+
+@pytest.mark.parametrize(("card", "mangled"), [("00417", "417"), ("12345678901234567", "12345678901234500")])
+def test_a_card_number_that_a_spreadsheet_mangled_is_refused(card, mangled, opened, tmp_path):
+    gallery = opened(tmp_path / "club.db")
+    gallery.import_roster(f"subject,card\nBo,{card}".encode())
+    with pytest.raises(UsageError, match="as text"):
+        gallery.import_roster(f"subject,card\nBo,{mangled}".encode())
+    assert gallery.subject("Bo").card == card
+    assert gallery.import_roster(b"subject,card\nBo,418").updated == ["Bo"]

@@ -23,6 +23,7 @@ SUBJECTS_PER_STEP = 10_000
 """So many are changed all or nothing. Ten times as many would hold the doors past their deadline."""
 _TABLE = schema.subjects
 _NAMES_PER_QUERY = 500
+_SPREADSHEET_DIGITS = 15
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,12 @@ def _plan(
     before = subjects.details(transaction, held) if held else Details(handless=True)
     old: dict[str, Any] = vars(before) | {"valid_until": row["valid_until"]}
     differing = {field: value for field, value in wanted.items() if value != old[field]}
+    if before.card and differing.get("card") in _as_numbers(before.card):
+        raise UsageError(
+            "bad_roster",
+            f"The card of {name!r} is {before.card}, and a spreadsheet seems to have made it {differing['card']}. "
+            "Format that column as text or, if the number is right, change it with `thenar set`.",
+        )
     if differing or not held:
         day, after = subjects.changed(row, before, differing)
         row = transaction.seal(_TABLE, {**row, "valid_until": day}, after.to_bytes())
@@ -169,3 +176,9 @@ def _refuse_misspellings(held: dict[str, Row], roster: Roster) -> None:
 def _loosely(name: str) -> str:
     """Spreadsheets drop the zeros in front of a number."""
     return "".join(names.folded(name).split()).lstrip("0")
+
+
+def _as_numbers(card: str) -> tuple[str, ...]:
+    """What a spreadsheet makes of digits that it takes for a number."""
+    digits = card.lstrip("0")
+    return (digits, digits[:_SPREADSHEET_DIGITS].ljust(len(digits), "0")) if card.isdecimal() else ()

@@ -7,21 +7,24 @@ from typing import Any
 import sqlalchemy as sa
 
 from thenar.access.limits import CLOCK_SKEW_SECONDS, Limits
-from thenar.storage.schema import locks
+from thenar.storage.schema import EVERYWHERE, locks
 from thenar.storage.transaction import Row, Transaction
 
 _MOST_DOUBLINGS = 30
 _KEPT_SECONDS = 7 * 24 * 3600
 """After its lock has ended. Anyone can claim any name, so rows must not pile up."""
 _ROW = sa.select(locks).filter_by(subject=sa.bindparam("subject"), caller=sa.bindparam("caller"))
+_HOLDING = sa.select(locks).where(
+    locks.c.subject == sa.bindparam("subject"),
+    (locks.c.caller == sa.bindparam("caller")) | (locks.c.caller == EVERYWHERE),
+)
 _OUT_OF_DATE = locks.delete().where(
     (locks.c.time < sa.bindparam("earliest")) | (locks.c.time > sa.bindparam("latest"))
 )
 
 
 def seconds_left(transaction: Transaction, subject: str, caller: str) -> int:
-    row = transaction.row(_ROW, subject=subject, caller=caller)
-    return _seconds_left(row) if row else 0
+    return max(map(_seconds_left, transaction.rows(_HOLDING, subject=subject, caller=caller)), default=0)
 
 
 def longest(transaction: Transaction, subjects: sa.Select[Any]) -> dict[str, int]:

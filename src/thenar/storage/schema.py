@@ -23,6 +23,9 @@ SQLITE_PAGE_BYTES = 1024
 LONG_AGO = date.min.isoformat()
 """Stands for a last valid day that was lost: it bars entry, but is no ground for erasing anyone."""
 
+EVERYWHERE = ""
+"""The caller of a lock that holds at every terminal, as those from before 0.3.0 do."""
+
 _LAST_SECOND = 2**35
 
 metadata = MetaData()

@@ -1,11 +1,13 @@
 """A time zone, failures by terminal, what a restore must respect, and upkeep in short steps."""
 
+import time
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy import Column, Double, Integer, LargeBinary, Text
 
 from thenar.storage import names, zones
-from thenar.storage.schema import Serial, SortedText
+from thenar.storage.schema import EVERYWHERE, Serial, SortedText
 
 revision = "0003"
 down_revision = "0002"
@@ -21,6 +23,10 @@ _ERASED = """
     )
     GROUP BY subject
 """
+_LOCKED = """
+    INSERT INTO locks (subject, caller, failures, time, seconds)
+    SELECT name, :everywhere, in_a_row, :now, until - :now FROM failures WHERE kind = 'subject' AND until > :now
+"""
 
 
 def upgrade() -> None:
@@ -28,7 +34,6 @@ def upgrade() -> None:
     op.add_column("gallery", Column("zone", Text))
     op.add_column("methods", Column("arrival", Integer))
     op.alter_column("templates", "recipe", new_column_name="made_by")
-    op.drop_table("failures")
     op.create_table(
         "locks",
         Column("subject", SortedText, primary_key=True),
@@ -36,6 +41,8 @@ def upgrade() -> None:
         *(Column(name, Double, nullable=False) for name in ("failures", "time", "seconds")),
     )
     op.create_index("locks_by_time", "locks", ["time"])
+    op.get_bind().execute(sa.text(_LOCKED), {"everywhere": EVERYWHERE, "now": time.time()})
+    op.drop_table("failures")
     op.create_table(
         "budgets",
         Column("caller", Text, primary_key=True),
@@ -65,8 +72,8 @@ def upgrade() -> None:
     op.bulk_insert(
         erasures,
         [
-            {"digest": names.digest(str(name)), "time": time}
-            for name, time in erased
-            if isinstance(time, float)
+            {"digest": names.digest(str(name)), "time": when}
+            for name, when in erased
+            if isinstance(when, float)
         ],
     )

@@ -55,6 +55,13 @@ class NameTaken(UsageError):
         super().__init__("name_taken", message)
 
 
+class WrongModel(UsageError):
+    """The model was fitted for another method, trait or version."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("wrong_model", message)
+
+
 class MethodFault(UsageError):
     """Code that is not Thenar's may not or cannot be loaded, has raised, or gave no usable answer."""
 

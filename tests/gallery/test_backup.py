@@ -1,6 +1,7 @@
 import contextlib
 import shutil
 import sqlite3
+import time
 import unicodedata
 from datetime import date
 from pathlib import Path
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 
 from thenar import synthetic
 from thenar.errors import GalleryError, UsageError
-from thenar.members import packing
+from thenar.members import packing, traits
+from thenar.methods.templates import Model
 from thenar.storage import schema
 from thenar.storage.store import Store
 from thenar.upkeep import archive, restore
@@ -323,3 +325,29 @@ def test_a_key_that_a_backup_knows_as_revoked_is_revoked(club, sql, tmp_path, ch
     assert club.keys.authenticate(secret)
     club.restore(tmp_path / "saved", "words", replace=True)
     assert club.keys.authenticate(secret) is None
+
+
+def test_an_outdated_calibration_stops_only_its_own_decisions(club, saved, opened, hand, tmp_path, refused):
+    club.enroll("palm", synthetic.capture("palm-crop", 0).png(), trait="palm-crop")
+    with club._store.writing() as transaction:
+        traits.choose(transaction, "vein-crop", "radon", Model("radon", "vein-crop", "0", {}).to_bytes())
+    club.backup(*saved)
+    restored = opened(tmp_path / "restored.db")
+    restored.restore(*saved)
+    for gallery in (club, restored):
+        assert list(gallery.repair()) == ["The calibration of vein-crop"]
+        assert gallery.verify("palm", synthetic.capture("palm-crop", 0, 1).png(), trait="palm-crop")
+        with refused("wrong_model"):
+            gallery.verify("member-0", hand(0, 1))
+        gallery.use_method("default", trait="vein-crop")
+        assert gallery.verify("member-0", hand(0, 1))
+
+
+def test_a_lock_from_an_earlier_release_holds_at_every_terminal(opened, tmp_path, wait):
+    folder = shutil.copytree(RELEASED[0].with_name("0.2.0"), tmp_path / "old")
+    with contextlib.closing(sqlite3.connect(folder / "club.db")) as old, old:
+        old.execute("INSERT INTO failures VALUES ('subject', 'member-0', 10, ?, NULL)", [time.time() + 120])
+    gallery = opened(folder / "club.db", key_file=folder / "club.keys")
+    assert gallery.verify("member-0", folder / "member-0.png", terminal="any").retry_after == 120
+    wait(120)
+    assert gallery.verify("member-0", folder / "member-0.png", terminal="any")

@@ -19,7 +19,7 @@ from thenar.access.limits import Limits
 from thenar.access.pipeline import Pipeline
 from thenar.access.requests import Request
 from thenar.comparing import registry
-from thenar.errors import GalleryError, UnusableImage, UsageError
+from thenar.errors import GalleryError, UnusableImage, UsageError, WrongModel
 from thenar.gallery import export
 from thenar.gallery.records import PathLike, Records
 from thenar.images import ImageLike, Sample
@@ -44,12 +44,14 @@ from thenar.methods.base import Method, uncalibrated
 from thenar.methods.templates import Model
 from thenar.scoring.decision import DEFAULT_FAR, threshold
 from thenar.storage import events, names
-from thenar.storage.store import Create
+from thenar.storage.store import Create, logger
 from thenar.upkeep import repair, restore
 from thenar.upkeep.plans import Restored
 from thenar.upkeep.saved import Saved
 
 Images: TypeAlias = ImageLike | Sequence[ImageLike]
+
+_OUTDATED = "out of date, and admits nobody until you run `thenar calibrate` or `thenar method default`"
 
 
 class Gallery(Records):
@@ -297,8 +299,8 @@ class Gallery(Records):
         report = restore.restore(
             self._store, saved, replace=replace, as_saved=as_saved, dry_run=dry_run, pool=self._pool
         )
-        if not dry_run:
-            self._rebuild()
+        for what, outcome in ({} if dry_run else self._rebuild()).items():
+            logger.warning("%s is %s.", what, outcome)
         return report
 
     def repair(self) -> dict[str, str]:
@@ -307,7 +309,7 @@ class Gallery(Records):
         It also names those with a sample that the method refuses. Such a sample is kept.
         """
         done = repair.repair(self._store)
-        self._rebuild()
+        done |= self._rebuild()
         return cache.unusable(self._store) | done
 
     def warm(self) -> None:
@@ -321,11 +323,18 @@ class Gallery(Records):
                 index = self._indexes.current(transaction, self._methods.get(transaction, trait))
                 index.rehearse(transaction)
 
-    def _rebuild(self) -> None:
+    def _rebuild(self) -> dict[str, str]:
+        """Also says which traits cannot decide, because their model is out of date."""
+        outdated = {}
         for trait in self.traits():
-            method = self.method(trait)
-            cache.rebuild(self._store, method, pool=self._pool)
-            cohort.survey(self._store, method)
+            with self._store.reading() as transaction:
+                unfitted = registry.get_stored(trait, traits.method_of(transaction, trait), None)
+            cache.rebuild(self._store, unfitted, pool=self._pool)
+            try:
+                cohort.survey(self._store, self.method(trait))
+            except WrongModel:
+                outdated[f"The calibration of {trait}"] = _OUTDATED
+        return outdated
 
 
 def _caller(terminal: str | None, door: str | None) -> Caller:

@@ -21,6 +21,14 @@ def choose(transaction: Transaction, trait: str, method: str, model: bytes) -> N
     )
 
 
+def method_of(transaction: Transaction, trait: str) -> str:
+    """The name of the method that the gallery has chosen."""
+    (row,) = transaction.rows(sa.select(methods).filter_by(trait=trait))
+    if transaction.open(methods, row) is None:
+        raise damaged(trait)
+    return str(row["method"])
+
+
 def admit(transaction: Transaction, trait: str) -> None:
     """Call it before storing a sample. A trait that has none yet comes after those that have."""
     rows = {row["trait"]: row for row in transaction.rows(_TRAITS)}

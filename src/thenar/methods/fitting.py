@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from thenar.errors import UsageError
+from thenar.errors import UsageError, WrongModel
 from thenar.methods.base import Learning, Method, SelfCalibrating, uncalibrated
 from thenar.methods.templates import Arrays, Model, Template
 from thenar.scoring.calibration import Calibration, check_enough_people, impostor_pairs
@@ -29,10 +29,9 @@ def learnt(method: Method) -> Arrays:
 
 def with_model(method: AnyMethod, model: Model) -> AnyMethod:
     if (model.method, model.trait, model.version) != (method.name, method.trait, method.model_version):
-        raise UsageError(
-            "wrong_model",
+        raise WrongModel(
             f"The model is for {model.method} {model.version} on {model.trait}, "
-            f"not {method.name} {method.model_version} on {method.trait}. Run `thenar calibrate` again.",
+            f"not {method.name} {method.model_version} on {method.trait}. Run `thenar calibrate` again."
         )
     bound = copy.copy(method)
     bound.model = model

@@ -70,7 +70,8 @@ def restore(
 
 
 def _stage(store: Store, saved: Saved, plan: Plan, pool: Executor | None) -> None:
-    chosen = {trait: methods.stored(trait, *choice) for trait, choice in plan.methods.items()}
+    # Templates need no model, and the backup's may be one that this release no longer decides with.
+    chosen = {trait: registry.get_stored(trait, name, None) for trait, (name, _) in plan.methods.items()}
     made = workers.in_order(functools.partial(_derive, chosen), _lacking(store, saved, plan), pool)
     for some in _in_handfuls(made):
         with store.step() as transaction:

@@ -40,6 +40,47 @@ def test_a_rename_reaches_the_index_the_log_and_later_backups(club, saved, locat
     assert club.restore(*saved, replace=True).kept_erased == ["member-0"]
 
 
+def test_a_rename_hides_no_ban_or_removal_from_a_restore(club, saved, hand, tmp_path):
+    club.set_valid_until("member-0", date(2999, 1, 1))
+    club.enroll("member-0", hand(7), further_hand=True)
+    club.backup(*saved)
+    club.rename("member-0", "Zoe")
+    club.rename("Zoe", "Zoë")
+    club.backup(later := tmp_path / "later", "words")
+    club.set_valid_until("Zoë", date(2020, 1, 1))
+    club.remove_sample("Zoë", club.samples("Zoë")[1].id)
+    for file, name in ((saved[0], "member-0"), (later, "Zoë"), (saved[0], "member-0")):
+        assert club.restore(file, "words", replace=True).kept_day == [name]
+        assert (club.subject(name).valid_until, club.subject(name).samples) == (date(2020, 1, 1), 1)
+        assert {event.subject for event in club.log()} == {None, name, "member-1", "member-2"}
+    club.remove("member-0")
+    assert club.restore(later, "words", replace=True).kept_erased == ["Zoë"]
+    assert {event.subject for event in club.log()} == {None, "member-1", "member-2"}
+
+
+def test_a_ban_outlasts_its_line_in_the_log(club, saved, wait):
+    club.set_valid_until("member-0", date(2999, 1, 1))
+    club.backup(*saved)
+    wait(DAY)
+    club.set_valid_until("member-0", date(2020, 1, 1))
+    wait(40 * DAY)
+    club.set_log_days(30)
+    assert club.restore(*saved, replace=True).kept_day == ["member-0"]
+
+
+def test_someone_whom_a_restore_dropped_can_still_be_erased(club, saved, hand, tmp_path, refused):
+    club.enroll("later", hand(7))
+    club.backup(tmp_path / "later", "words")
+    club.restore(*saved, replace=True)
+    club.remove("later")
+    assert club.restore(tmp_path / "later", "words", replace=True).kept_erased == ["later"]
+    assert not list(club.log(subject="later"))
+    club.verify("mistyped", hand(0, 1), terminal="door")
+    for name in ("later", "mistyped"):
+        with refused("unknown_subject"):
+            club.remove(name)
+
+
 def test_erasing_a_names_former_holder_costs_its_new_holder_nothing(club, saved):
     club.rename("member-1", "leaver")
     club.rename("member-0", "member-1")

@@ -82,14 +82,8 @@ class Records:
 
     def remove(self, name: str, *, actor: str | None = None) -> None:
         """Erase a subject's record, samples and templates, and take their name out of the log."""
-        name = names.clean(name)
         with self._store.writing(wipe=True) as transaction:
-            # Until 0.3.0 a removal left the name in the log.
-            earlier = transaction.row(schema.log.select().filter_by(subject=name, action="remove"))
-            if earlier and not subjects.find(transaction, name):
-                events.rename(transaction, name, None)
-            else:
-                subjects.erase(transaction, name, actor)
+            subjects.erase(transaction, names.clean(name), actor)
 
     def expired(self) -> list[str]:
         """Those whom `remove_expired` would erase."""

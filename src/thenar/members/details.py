@@ -46,6 +46,20 @@ class Details:
     """Whether having no sample is as it should be, and not damage."""
     former_names: tuple[str, ...] = ()
     """The `subjects.digest` of the row under each."""
+    sample_digests: tuple[str, ...] = ()
+    """For each sample that was renamed, the digests that it has had, parted by spaces."""
+
+    def digests_of(self, sample: str) -> list[str]:
+        """All that a backup may know the sample with this digest by."""
+        return sorted({sample}.union(*(each.split() for each in self.sample_digests if sample in each)))
+
+    def with_past_of(self, other: Self, name: str) -> Self:
+        """These details, for the person who is `other` too. `name` is the `subjects.digest` of that row."""
+        return replace(
+            self,
+            former_names=tuple(dict.fromkeys((*self.former_names, *other.former_names, name))),
+            sample_digests=tuple(dict.fromkeys((*self.sample_digests, *other.sample_digests))),
+        )
 
     def narrowed_by(self, other: Self) -> Self:
         """These details of a backup, less whatever has been taken away in `other` since."""

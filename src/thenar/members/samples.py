@@ -59,8 +59,9 @@ def erase(transaction: Transaction, name: str, number: int, actor: str | None) -
     row = _require(transaction, name, number)
     transaction.next_change()
     references.drop(transaction, number)
-    transaction.delete(erasures, digest=row["digest"])
-    transaction.insert(erasures, digest=row["digest"], time=max(time.time(), row["added"]))
+    for digest in subjects.known(transaction, subjects.require(transaction, name)).digests_of(row["digest"]):
+        transaction.delete(erasures, digest=digest)
+        transaction.insert(erasures, digest=digest, time=max(time.time(), row["added"]))
     if not references.of_subject(transaction, name):
         subjects.note(transaction, name, handless=True)
     events.record(transaction, "remove-sample", actor, name, trait=row["trait"])
@@ -77,13 +78,14 @@ def rename(store: Store, old: str, new: str, actor: str | None) -> None:
             raise NameTaken(f"There is already someone called {new!r}.")
         if {each["id"] for each in references.of_subject(transaction, old)} != digests.keys():
             raise Unavailable(f"The samples of {old!r} changed meanwhile. Try again.")
-        change = transaction.next_change()
+        change, held, chains = transaction.next_change(), subjects.details(transaction, row), []
         for number, digest in digests.items():
             for table, more in ((samples, {}), (templates, {"change": change})):
                 stored, content = _opened(transaction, table, number, old)
                 transaction.reseal(table, stored, content, subject=new, digest=digest, **more)
-        held = subjects.details(transaction, row)
-        held = replace(held, former_names=(*held.former_names, subjects.digest(row)))
+            chains.append(" ".join([*held.digests_of(stored["digest"]), digest]))
+        former = (*held.former_names, subjects.digest(row))
+        held = replace(held, former_names=former, sample_digests=tuple(chains))
         # A restore tells people apart by when they were enrolled, which must follow any erasure of the name.
         moved = subjects.new_row(
             new, row["valid_until"], subjects.last_erased(transaction, new), row["enrolled"]

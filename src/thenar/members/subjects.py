@@ -56,19 +56,20 @@ def details(transaction: Transaction, row: Row) -> Details:
     return Details.from_bytes(content)
 
 
+def known(transaction: Transaction, row: Row) -> Details:
+    """As `details`, but a damaged row has none."""
+    return Details.from_bytes(transaction.open(subjects, row) or b"")
+
+
 def is_handless(transaction: Transaction, name: str) -> bool:
     """Whether this subject is known to be waiting for a first sample."""
     row = find(transaction, name)
-    return row is not None and Details.from_bytes(transaction.open(subjects, row) or b"").handless
+    return row is not None and known(transaction, row).handless
 
 
 def digest(row: Row) -> str:
     """Recognises one person under one name, whoever has that name before or after them."""
     return names.digest(f"{row['name']}\n{row['enrolled']!r}")
-
-
-def former_names(transaction: Transaction, row: Row) -> tuple[str, ...]:
-    return Details.from_bytes(transaction.open(subjects, row) or b"").former_names
 
 
 def without_samples(transaction: Transaction, name: str) -> ThenarError:
@@ -133,12 +134,17 @@ def expired(transaction: Transaction, *conditions: sa.ColumnElement[bool]) -> li
 
 
 def erase(transaction: Transaction, name: str, actor: str | None) -> None:
-    """Remove a subject on purpose: a restore does not bring them back, and the log no longer names them."""
-    row = require(transaction, name)
-    for former in set(former_names(transaction, row)):
+    """Remove a subject on purpose: a restore does not bring them back, and the log no longer names them.
+
+    That also goes for someone who is left only in the log, as after a restore that dropped them.
+    """
+    row = (
+        find(transaction, name) if events.knows_as_subject(transaction, name) else require(transaction, name)
+    )
+    for former in set(known(transaction, row).former_names if row else ()):
         transaction.delete(erasures, digest=former)
         transaction.insert(erasures, digest=former, time=time.time())
-    after = max(row["enrolled"], (last_erased(transaction, name) or 0) + _TICK_SECONDS)
+    after = max(row["enrolled"] if row else 0, (last_erased(transaction, name) or 0) + _TICK_SECONDS)
     transaction.insert(erasures, digest=names.digest(name), time=max(time.time(), after))
     drop(transaction, name)
     events.rename(transaction, name, None)

@@ -2,7 +2,7 @@
 
 import getpass
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
@@ -59,6 +59,19 @@ def rename(transaction: Transaction, subject: str, name: str | None) -> None:
     """Without a name, the subject's events stay as counts of nobody's visits."""
     cleared = {} if name else dict.fromkeys(("score", "threshold", "fingerprint", "request"))
     transaction.connection.execute(log.update().filter_by(subject=subject).values(subject=name, **cleared))
+
+
+def rename_all(transaction: Transaction, renamed: Mapping[str, str]) -> None:
+    """At once, because two subjects may have swapped names."""
+    if renamed:
+        new = sa.case(dict(renamed), value=log.c.subject)
+        transaction.connection.execute(log.update().where(log.c.subject.in_(renamed)).values(subject=new))
+
+
+def knows_as_subject(transaction: Transaction, name: str) -> bool:
+    """Whether the log shows that someone was enrolled under this name. At a terminal, anyone can claim any."""
+    proof = log.c.action.not_in(_DECISIONS) | (log.c.outcome == "accepted")
+    return transaction.row(sa.select(log.c.id).filter_by(subject=name).where(proof).limit(1)) is not None
 
 
 def last(transaction: Transaction) -> int:

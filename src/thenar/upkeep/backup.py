@@ -47,7 +47,7 @@ def _refuse_loss(store: Store, path: Path, passphrase: str) -> None:
         renamed = {
             digest
             for row in transaction.scan(schema.subjects)
-            for digest in subjects.former_names(transaction, row)
+            for digest in subjects.known(transaction, row).former_names
         }
         lost = [
             row["name"]

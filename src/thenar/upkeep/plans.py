@@ -43,6 +43,8 @@ class Plan:
     into_empty: bool
     samples: dict[tuple[str, ...], Row] = field(default_factory=dict)
     """By identity."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """From a subject's name in the gallery to their name in the backup."""
 
 
 class Planner:
@@ -52,6 +54,7 @@ class Planner:
         self._saved, self._replace, self._as_saved = saved, replace, as_saved
         # Read once, before the backup's own events join the log.
         self._days_set = {row["subject"]: row for row in transaction.rows(_DAYS_SET)}
+        self._log_begins = transaction.connection.scalar(sa.select(sa.func.min(schema.log.c.time))) or 0
 
     def plan(self, transaction: Transaction) -> Plan:
         held = {row["name"]: row for row in transaction.scan(schema.subjects)}
@@ -78,7 +81,12 @@ class Planner:
                 plan.report.kept_erased.append(name)
                 continue
             own = held.get(name)
-            day = self._last_day(transaction, row, held.get(called.get(digest, name)))
+            now_called = called.get(digest, name)
+            day = self._last_day(transaction, row, held.get(now_called))
+            if now_called != name:
+                plan.renamed[now_called] = name
+                since = sound[now_called], subjects.digest(held[now_called])
+                content = Details.from_bytes(content).with_past_of(*since).to_bytes()
             if not self._as_saved and called.get(digest) in sound:
                 saved = Details.from_bytes(content)
                 if (narrowed := saved.narrowed_by(sound[called[digest]])) != saved:
@@ -111,7 +119,7 @@ class Planner:
         """The earlier of the two, unless the backup's was set later than the gallery's."""
         name: str = saved["name"]
         day: str | None = saved["valid_until"]
-        event = self._days_set.get(name)
+        event = self._days_set.get(own["name"] if own else name)
         if (
             own
             and own["valid_until"] != schema.LONG_AGO
@@ -122,7 +130,9 @@ class Planner:
             known = event["outcome"]  # Their row is damaged, or an earlier restore dropped it.
         else:
             return day
-        if self._as_saved or self._saved.day_set_at.get(name, 0) > (event["time"] if event else 0):
+        # Without an event, the day may have been set at any time that the log no longer covers.
+        set_at = event["time"] if event else self._log_begins
+        if self._as_saved or self._saved.day_set_at.get(name, 0) > set_at:
             return day
         return str(known) if known and known < (day or _NO_END) else day
 

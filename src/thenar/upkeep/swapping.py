@@ -50,6 +50,7 @@ class Swap:
         if set(self._arriving) - {row["id"] for row in ready}:
             raise _disturbed()
         transaction.next_change()
+        events.rename_all(transaction, self.plan.renamed)
         for numbers in _pages(self._orphans):
             references.drop_templates(transaction, templates.c.id.in_(numbers))
         for numbers in _pages(self._leaving):

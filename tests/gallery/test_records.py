@@ -12,6 +12,7 @@ from thenar import images
 from thenar.access import log
 from thenar.gallery import Gallery, Limits, csv_lines
 from thenar.members import enrolment
+from thenar.storage import names, schema
 
 DAY = 24 * 3600
 
@@ -234,3 +235,19 @@ def test_names_are_found_sorted_and_paged_as_people_type_them(club):
     assert [each.name for each in club.subjects(limit=2)] == ["Åsa", "García"]
     club.remove("García")
     assert club.subjects(after="García")[0].name == "member-0"
+
+
+def test_the_database_alone_does_not_tell_who_was_erased(club, saved, sql, opened, tmp_path):
+    club.remove("member-0")
+    other = opened(tmp_path / "other.db")
+    other.import_roster(b"subject\nmember-0")
+    other.remove("member-0")
+    with other._store.reading() as transaction:
+        (elsewhere,) = transaction.scan(schema.erasures)
+    ((mark,),) = sql("SELECT digest FROM erasures")
+    assert len({mark, elsewhere["digest"], names.digest("member-0")}) == 3
+    club.rekey()
+    club.backup(tmp_path / "later", "words")
+    (moved := opened(tmp_path / "moved.db")).restore(tmp_path / "later", "words")
+    for gallery in (club, moved):
+        assert gallery.restore(*saved, replace=True).kept_erased == ["member-0"]

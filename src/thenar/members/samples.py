@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from thenar.errors import NameTaken, NotFound, Unavailable
 from thenar.images import Sample
-from thenar.members import packing, references, subjects
+from thenar.members import erasures, packing, references, subjects
 from thenar.methods.templates import Template
 from thenar.storage import events, schema
-from thenar.storage.schema import erasures, samples, templates
+from thenar.storage.schema import samples, templates
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction
 
@@ -60,8 +60,7 @@ def erase(transaction: Transaction, name: str, number: int, actor: str | None) -
     transaction.next_change()
     references.drop(transaction, number)
     for digest in subjects.known(transaction, subjects.require(transaction, name)).digests_of(row["digest"]):
-        transaction.delete(erasures, digest=digest)
-        transaction.insert(erasures, digest=digest, time=max(time.time(), row["added"]))
+        erasures.record(transaction, digest, max(time.time(), row["added"]))
     if not references.of_subject(transaction, name):
         subjects.note(transaction, name, handless=True)
     events.record(transaction, "remove-sample", actor, name, trait=row["trait"])

@@ -9,17 +9,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from thenar.errors import NotFound, ThenarError, UsageError
-from thenar.members import references
+from thenar.members import erasures, references
 from thenar.members.details import FIRST_YEAR, Details
+from thenar.members.erasures import Erasures
 from thenar.storage import events, names
-from thenar.storage.schema import erasures, locks, subjects
+from thenar.storage.schema import locks, subjects
 from thenar.storage.transaction import Row, Transaction
 
 SET_VALID_UNTIL = "set-valid-until"
 NEVER = "never"
 
 _BY_NAME = sa.select(subjects).filter_by(name=sa.bindparam("name"))
-_LAST_ERASED = sa.select(sa.func.max(erasures.c.time)).filter_by(digest=sa.bindparam("digest"))
 _TICK_SECONDS = 0.001
 
 
@@ -142,10 +142,9 @@ def erase(transaction: Transaction, name: str, actor: str | None) -> None:
         find(transaction, name) if events.knows_as_subject(transaction, name) else require(transaction, name)
     )
     for former in set(known(transaction, row).former_names if row else ()):
-        transaction.delete(erasures, digest=former)
-        transaction.insert(erasures, digest=former, time=time.time())
+        erasures.record(transaction, former, time.time())
     after = max(row["enrolled"] if row else 0, (last_erased(transaction, name) or 0) + _TICK_SECONDS)
-    transaction.insert(erasures, digest=names.digest(name), time=max(time.time(), after))
+    erasures.record(transaction, names.digest(name), max(time.time(), after))
     drop(transaction, name)
     events.rename(transaction, name, None)
     events.record(transaction, "remove", actor)
@@ -158,15 +157,13 @@ def drop(transaction: Transaction, name: str) -> None:
 
 
 def last_erased(transaction: Transaction, name: str) -> float | None:
-    erased: float | None = transaction.connection.scalar(_LAST_ERASED, {"digest": names.digest(name)})
-    return erased
+    return erasures.last(transaction, names.digest(name))
 
 
-def was_erased(transaction: Transaction, saved: Row) -> bool:
+def was_erased(erased: Erasures, saved: Row) -> bool:
     """Whether the subject of this row, from an earlier state of the gallery, has been erased since."""
-    erased = last_erased(transaction, saved["name"])
-    renamed_first = bool(transaction.connection.scalar(_LAST_ERASED, {"digest": digest(saved)}))
-    return renamed_first or (erased is not None and erased >= saved["enrolled"])
+    renamed_first = erased.last(digest(saved)) is not None
+    return renamed_first or erased.since(names.digest(saved["name"]), saved["enrolled"])
 
 
 def matching(search: str | None) -> sa.ColumnElement[bool]:

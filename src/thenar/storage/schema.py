@@ -10,7 +10,7 @@ from datetime import date
 from sqlalchemy import BigInteger, Column, Dialect, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 from sqlalchemy.types import TypeDecorator
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
 VERSION_TABLE = "thenar_version"
 
 # SQLite numbers rows only in a column declared INTEGER, which holds 64 bits there.
@@ -136,11 +136,18 @@ subjects = Table(
 erasures = Table(
     "erasures",
     metadata,
-    Column(
-        "digest", Text, primary_key=True
-    ),  # Of a name or a sample. No restore brings back who had it until then.
+    # Stands for a name or a sample. No restore brings back who had it until then. See members/erasures.py.
+    Column("digest", Text, primary_key=True),
     Column("time", Moment, primary_key=True),
     info={"care": Care(saved=("digest", "time"))},
+)
+
+salts = Table(
+    "salts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),  # What the digests in `erasures` are keyed with.
+    info={"care": Care(bound=("id",), saved=("id",))},
 )
 
 _SAMPLE = ("subject", "trait", "digest")

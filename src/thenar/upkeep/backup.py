@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from thenar.errors import Damaged, GalleryError, Unavailable, UsageError
 from thenar.members import references, subjects, traits
+from thenar.members.erasures import Erasures
 from thenar.storage import events, schema
 from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Row, Transaction
@@ -15,7 +16,7 @@ from thenar.upkeep import archive
 from thenar.upkeep.archive import Record
 
 # Read after the one moment that the other tables show, because a long reader would hold up removals.
-_READ_LATER = (schema.samples, schema.log, schema.erasures)
+_READ_LATER = (schema.samples, schema.log, schema.erasures, schema.salts)
 _SAVED_SAMPLES = (
     sa.select(schema.samples.c.id, schema.samples.c.subject).where(references.OWNED).order_by("id")
 )
@@ -49,13 +50,14 @@ def _refuse_loss(store: Store, path: Path, passphrase: str) -> None:
             for row in transaction.scan(schema.subjects)
             for digest in subjects.known(transaction, row).former_names
         }
+        erased = Erasures.of(transaction)
         lost = [
             row["name"]
             for row in saved
             # A time that was damaged reads as 0.
             if held.get(row["name"]) not in (row["enrolled"], 0)
             and subjects.digest(row) not in renamed
-            and not (held and subjects.was_erased(transaction, row))
+            and not (held and subjects.was_erased(erased, row))
         ]
     if lost:
         raise GalleryError(
@@ -86,15 +88,16 @@ def _records(store: Store, replacing: bool) -> Iterator[Record]:
     for row, _ in store.scan(schema.log, schema.log.c.id <= last_event, kept):
         yield from _record(schema.log, row, b"", replacing)
     # Last, so that they cover whoever was erased meanwhile.
-    for row, _ in store.scan(schema.erasures):
-        yield from _record(schema.erasures, row, b"", replacing)
+    for table in (schema.erasures, schema.salts):
+        for row, content in store.scan(table):
+            yield from _record(table, row, content, replacing)
 
 
 def _sample(transaction: Transaction, number: int, owner: Row | None) -> tuple[Row, bytes | None] | None:
     row = transaction.row(schema.samples.select().filter_by(id=number))
     if row and (owner is None or row["subject"] == owner["name"]):
         return row, transaction.open(schema.samples, row)
-    if owner and not subjects.was_erased(transaction, owner):
+    if owner and not subjects.was_erased(Erasures.of(transaction), owner):
         raise Unavailable("A subject was renamed, or lost a sample, during the backup. Run it again.")
     return None
 

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from thenar.errors import UsageError
 from thenar.members import details, subjects
 from thenar.members.details import Details
+from thenar.members.erasures import Erasures
 from thenar.storage import events, names, schema
 from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Row, Transaction
@@ -70,19 +71,19 @@ def apply(store: Store, roster: Roster, *, dry_run: bool, only_new: bool, actor:
         return _plan(transaction, name, row, erased, wanted)
 
     with store.reading() as transaction:
-        held, erasures = {row["name"]: row for row in transaction.scan(_TABLE)}, _erasures(transaction)
+        held, erasures = {row["name"]: row for row in transaction.scan(_TABLE)}, Erasures.of(transaction)
         _refuse_misspellings(held, roster)
         plans = {
-            name: planned(transaction, name, held.get(name), erasures.get(names.digest(name)))
+            name: planned(transaction, name, held.get(name), erasures.last(names.digest(name)))
             for name in roster.subjects
         }
     waiting, done = [] if dry_run else [name for name, plan in plans.items() if plan.is_needed], 0
     try:
         while some := waiting[done : done + SUBJECTS_PER_STEP]:
             with store.step() as transaction:
-                held, erasures = _rows(transaction, some), _erasures(transaction)
+                held, erasures = _rows(transaction, some), Erasures.of(transaction)
                 for name in some:
-                    now = held.get(name), erasures.get(names.digest(name))
+                    now = held.get(name), erasures.last(names.digest(name))
                     if (*now, transaction.keys[0].id) != (
                         plans[name].before,
                         plans[name].erased,
@@ -103,11 +104,6 @@ def _rows(transaction: Transaction, wanted: list[str]) -> dict[str, Row]:
     query = _TABLE.select().where(_TABLE.c.name.in_(sa.bindparam("some", expanding=True)))
     batches = (wanted[start : start + _NAMES_PER_QUERY] for start in range(0, len(wanted), _NAMES_PER_QUERY))
     return {row["name"]: row for some in batches for row in transaction.rows(query, some=some)}
-
-
-def _erasures(transaction: Transaction) -> dict[str, float]:
-    digest, time = schema.erasures.c["digest", "time"]
-    return dict(transaction.connection.execute(sa.select(digest, sa.func.max(time)).group_by(digest)).all())
 
 
 def _plan(

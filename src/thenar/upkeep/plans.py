@@ -9,7 +9,8 @@ from thenar.comparing import registry
 from thenar.errors import GalleryError
 from thenar.members import subjects
 from thenar.members.details import Details
-from thenar.storage import names, schema
+from thenar.members.erasures import Erasures
+from thenar.storage import schema
 from thenar.storage.transaction import Row, Transaction, identity
 from thenar.upkeep.saved import Saved
 
@@ -64,7 +65,7 @@ class Planner:
             )
         if held and not self._saved.subjects:
             raise GalleryError("empty_backup", "The backup holds nobody, and would only empty the gallery.")
-        erased = {row["digest"]: row["time"] for row in transaction.scan(schema.erasures)}  # The latest wins.
+        erased = Erasures([], []) if self._as_saved else Erasures.of(transaction)
         plan = Plan(Restored(), {}, self._methods(transaction, not held), not held)
         sound = {
             name: Details.from_bytes(content)
@@ -75,9 +76,7 @@ class Planner:
         called |= {subjects.digest(row): name for name, row in held.items()}
         for name, (row, content) in self._saved.subjects.items():
             digest = subjects.digest(row)
-            if not self._as_saved and (
-                digest in erased or erased.get(names.digest(name), -1) >= row["enrolled"]
-            ):
+            if subjects.was_erased(erased, row):
                 plan.report.kept_erased.append(name)
                 continue
             own = held.get(name)
@@ -101,13 +100,13 @@ class Planner:
                 plan.report.day_changed.append(name)
         staying = set(plan.subjects) - set(plan.report.added)
         plan.report.dropped.extend(name for name in held if name not in staying)
-        self._choose_samples(plan, {} if self._as_saved else erased)
+        self._choose_samples(plan, erased)
         return plan
 
-    def _choose_samples(self, plan: Plan, erased: dict[str, float]) -> None:
+    def _choose_samples(self, plan: Plan, erased: Erasures) -> None:
         bereft = set()
         for row in self._saved.rows(schema.samples):
-            if erased.get(row["digest"], -1) >= (row["added"] or 0):
+            if erased.since(row["digest"], row["added"] or 0):
                 bereft.add(row["subject"])
             elif row["subject"] in plan.subjects:
                 plan.samples[identity(schema.samples, row)] = row

@@ -15,6 +15,7 @@ _MENDED = {
     schema.api_keys: ("API key {id}", "revoked"),
     schema.doors: ("The door {name}", "removed, and admits nobody until it is added again"),
     schema.self_checks: ("The check of {trait} scores", "made anew"),
+    schema.salts: ("The record of removals", "lost, so an older backup would bring those subjects back"),
 }
 
 _HAS_TEMPLATE = sa.exists().where(

@@ -7,7 +7,6 @@ subjects. Those who are in both keep the rows that they have, and notice nothing
 import contextlib
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from typing import TypeAlias
@@ -16,7 +15,8 @@ import sqlalchemy as sa
 
 from thenar.comparing import registry
 from thenar.errors import Damaged, GalleryError
-from thenar.members import cache, methods, self_check, subjects, traits
+from thenar.members import cache, erasures, methods, self_check, subjects, traits
+from thenar.members.erasures import Erasures
 from thenar.members.self_check import SelfCheck
 from thenar.methods.base import Method
 from thenar.runtime import workers
@@ -135,14 +135,14 @@ def _merge_log(store: Store, saved: Saved, plan: Plan) -> None:
     logged = {hash(identity(schema.log, row)) for row, _ in store.scan(schema.log)}
     with store.reading() as transaction:
         start = events.kept_from(transaction) or 0
-        erased = {row["digest"]: row["time"] for row in transaction.scan(schema.erasures)}
-    erased |= {
-        names.digest(name): math.inf for name in plan.report.kept_erased
-    }  # Perhaps under a later name.
+        erased = Erasures.of(transaction)
+    kept_erased = set(plan.report.kept_erased)  # Perhaps under a later name.
 
     def without_erased(row: Row) -> Row:
         name = str(row["subject"])
-        gone = name not in plan.subjects and erased.get(names.digest(name), -1) >= row["time"]
+        gone = name in kept_erased or (
+            name not in plan.subjects and erased.since(names.digest(name), row["time"])
+        )
         return {**row, "subject": None, "score": None, "threshold": None} if gone else row
 
     lacking = (
@@ -189,9 +189,7 @@ def _merge_the_rest(transaction: Transaction, saved: Saved, plan: Plan) -> None:
     enrolled = {names.digest(name): row["enrolled"] for name, (row, _) in plan.subjects.items()}
     enrolled |= {subjects.digest(row): 0 for row, _ in plan.subjects.values()}
     enrolled |= {row["digest"]: row["added"] or 0 for row in plan.samples.values()}
-    for erasure in transaction.scan(schema.erasures):
-        if erasure["time"] >= enrolled.get(erasure["digest"], math.inf):
-            transaction.delete(schema.erasures, **erasure)
+    erasures.undo(transaction, enrolled.items())
     if plan.into_empty:
         for settings in saved.rows(schema.gallery):
             kept = {name: value for name, value in settings.items() if value is not None}

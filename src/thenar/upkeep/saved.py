@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from thenar.errors import UsageError
+from thenar.members.erasures import Erasures
 from thenar.members.subjects import SET_VALID_UNTIL
 from thenar.storage import names, schema
 from thenar.storage.transaction import Row
@@ -35,15 +36,11 @@ class Saved:
                 removed.pop(row["subject"], None)
         if not self.tables[schema.gallery]:
             self._upgrade(removed)
-        erased = {
-            row["digest"]: row["time"]
-            for row in sorted(self.rows(schema.erasures), key=lambda row: row["time"])
-        }
+        erased = Erasures(self.rows(schema.erasures), (salt for _, salt in self.tables[schema.salts]))
         self.subjects = {
             row["name"]: (row, content)
             for row, content in self.tables[schema.subjects]
-            if erased.get(names.digest(row["name"]), -1)
-            < row["enrolled"]  # Or erased while it was being saved.
+            if not erased.since(names.digest(row["name"]), row["enrolled"])  # While it was being saved.
         }
 
     def rows(self, table: sa.Table) -> list[Row]:

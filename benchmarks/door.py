@@ -1,25 +1,22 @@
-"""The camera door: who enters, which fakes and copies do not, what the loop costs, and how it lasts a day."""
+"""The camera door: who enters, what the loop costs, and how it lasts a day."""
 
 import contextlib
-import io
 import itertools
 import sqlite3
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
-from PIL import Image
 
-from benchmarks.harness import Figure, turned
+from benchmarks.harness import Figure
 from benchmarks.service import serving
 from thenar import images, synthetic
-from thenar.access.replays import MOST_KEPT, views_of
-from thenar.anatomy.hands import find_hand
+from thenar.access.replays import MOST_KEPT
+from thenar.door import camera
 from thenar.door.local import Local
 from thenar.door.loop import Loop
 from thenar.door.outputs import Output
@@ -27,43 +24,22 @@ from thenar.door.remote import Remote
 from thenar.door.running import Door
 from thenar.gallery import Gallery
 from thenar.images import Pixels, Sample
-from thenar.inputs import datasets
-from thenar.synthetic.camera import fakes, films, webcam
+from thenar.inputs import capture, datasets
+from thenar.synthetic.camera import webcam
 
 RATE = 30  # frames a second
-ATTACKS, ATTACK_FRAMES = 504, 30
-GENERATED = 100
-PLACEMENTS = {
-    "palm-crops": "palm-crop",
-    "vein-crops": "vein-crop",
-    "palm-crops-booth": "palm-crop",
-    "fingers": "finger",
-    "fingers-hard": "finger",
-    "vein-hands": "vein",
-    "vein-fists": "vein",
-    "vein-palms": "vein",
-    "hand-booth": "hand",
-    "hand-phone": "hand",
-    "hand-photos": "hand",
-    "hand-close": "hand",
-    "hand-scans": "hand",
-    "foot-scans": "foot",
-}
 HOUR = 3600  # seconds
-IDLE_SECONDS = 10
+IDLE_SECONDS = 60
 """Between the frames of an empty view, in a simulated day."""
-SERVER_AWAY = (3, 7, 10)  # hours of the day
+SERVER_AWAY = 7  # the hour of the day
 CAMERA_AWAY = (2 * HOUR, 600)
-"""Every so many seconds, for so many."""
+"""Every so many seconds, for so many, it drops as soon as it is opened."""
 
 
 def run(data: Path) -> Iterator[Figure]:
     cv2.setNumThreads(1)
     recordings = recordings_in(data)
     yield from entries(recordings)
-    yield from generated(GENERATED)
-    yield from attacks(recordings, ATTACKS)
-    yield from copies(data)
     yield from speed(recordings)
     yield from days(recordings)
 
@@ -74,77 +50,16 @@ def recordings_in(data: Path) -> list[list[Pixels]]:
     return [[images.load(path).pixels for path in visit] for _, visit in visits]
 
 
-def picture_of(pixels: Pixels) -> fakes.Picture:
-    mask = find_hand(Sample(pixels)).mask
-    return fakes.Picture(pixels, cv2.resize(mask.view(np.uint8), pixels.shape[1::-1]) > 0)
-
-
 def entries(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     """Every two recordings in turn are enrolled, by their middle frames, and each other one is played."""
     counts = []
     for pair in itertools.combinations(range(len(recordings)), 2):
         others = [frames for number, frames in enumerate(recordings) if number not in pair]
-        counts += _entries([recordings[each] for each in pair], others, RATE)
-    yield Figure(f"real recordings that enter once, of {len(counts)}", _percent(counts, 1), "%", at_least=75)
+        counts += entries_of([recordings[each] for each in pair], others, RATE)
+    yield Figure(f"real recordings that enter once, of {len(counts)}", percent(counts, 1), "%", at_least=75)
     yield Figure("that enter twice", sum(count > 1 for count in counts), "", at_most=0)
-    live = [_shows_life(frames, RATE) for frames in recordings]
-    yield Figure(f"BPCER with no prompt obeyed, of {len(live)} recordings", _percent(live, False), "%")
-
-
-def generated(people: int) -> Iterator[Figure]:
-    """Each enrols three frames of other visits, and then moves the fingers. A film ends at the entry."""
-    entered, times = [], np.arange(2 * RATE) / RATE
-    for person in range(people):
-        with tempfile.TemporaryDirectory() as folder, _gallery(folder) as gallery:
-            photos = [next(films.film(person, visit, "rigid", times)) for visit in (1, 2, 3)]
-            gallery.enroll_many({"member": photos}, trait="hand", further_hand=True)
-            door = _Entries()
-            film = zip(times, films.film(person, 0, ("spread", "wiggle")[person % 2], times), strict=True)
-            Door(Local(gallery), [door]).run(itertools.takewhile(lambda _, door=door: not door.count, film))
-            entered.append(door.count)
-    yield Figure(
-        f"generated hands that enter within 2 s, of {people}", _percent(entered, 1), "%", at_least=99
-    )
-
-
-def attacks(recordings: list[list[Pixels]], count: int, seed: int = 11) -> Iterator[Figure]:
-    """One that passes for live goes on to a door, at which the hand is enrolled from two other recordings."""
-    rng, passed, entered = np.random.default_rng(seed), defaultdict(list), 0
-    for medium, handling in itertools.islice(
-        itertools.cycle(itertools.product(fakes.MEDIA, fakes.HANDLINGS)), count
-    ):
-        shuffled = [recordings[number] for number in rng.permutation(len(recordings))]
-        photo, holder = (picture_of(frames[rng.integers(len(frames))]) for frames in shuffled[:2])
-        rate = rng.choice([RATE, RATE / 3])
-        film = list(fakes.film(photo, medium, handling, holder, rng, np.arange(ATTACK_FRAMES) / rate))
-        passed[f"{medium}, {handling}"].append(live := _shows_life(film, rate))
-        entered += live and _entries(shuffled[2:4], [film], rate) != [0]
-    for kind, each in passed.items():
-        yield Figure(f"pass for live (APCER): {kind}, of {len(each)}", _percent(each, True), "%")
-    yield Figure(f"attacks that enter, of {count}", entered, "", at_most=0)
-
-
-def copies(data: Path, every: int = 1) -> Iterator[Figure]:
-    """Each image is compared with all the earlier ones of its subject, and then a copy of it is."""
-    rng, all_caught, all_mistaken = np.random.default_rng(0), [], []
-    for name, trait in PLACEMENTS.items():
-        subjects, caught, mistaken = defaultdict(list), [], []
-        for entry in datasets.read(data / name):
-            subjects[entry.subject].append(entry.path)
-        for paths in list(subjects.values())[::every]:
-            kept = []
-            for sample in map(images.load, paths):
-                views = views_of(sample, trait)
-                mistaken += [any(view.copies_any(kept) for view in views)] if kept else []
-                kept += [view.sketch for view in views]
-                caught.append(any(view.copies_any(kept) for view in views_of(_copy(sample, rng), trait)))
-        yield Figure(f"{name}: copies missed, of {len(caught)}", caught.count(False), "")
-        yield Figure(f"{name}: second placements refused, of {len(mistaken)}", sum(mistaken), "")
-        all_caught, all_mistaken = all_caught + caught, all_mistaken + mistaken
-    yield Figure(f"copies refused, of {len(all_caught)}", _percent(all_caught, True), "%", at_least=99)
-    yield Figure(
-        f"second placements refused, of {len(all_mistaken)}", _percent(all_mistaken, True), "%", at_most=0.1
-    )
+    live = [shows_life(frames, RATE) for frames in recordings]
+    yield Figure(f"BPCER with no prompt obeyed, of {len(live)} recordings", percent(live, False), "%")
 
 
 def speed(recordings: list[list[Pixels]]) -> Iterator[Figure]:
@@ -161,62 +76,64 @@ def days(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     """Generated crops are new each time and fill the replay store. Real recordings are soon refused as replays."""
 
     def veins(visit: int) -> list[Pixels]:
-        return [synthetic.capture("vein-crop", visit % 3, visit).pixels] * 15
+        return [synthetic.capture("vein-crop", visit % 3, visit).pixels] * 6
 
-    yield from day("vein-crop", {"ann": veins(0)[0], "bo": veins(1)[0]}, veins, every=180)
-    yield from day("hand", {"ann": recordings[2][12]}, lambda visit: recordings[visit % 5], every=1200)
+    yield from day("vein-crop", {"ann": veins(0)[0], "bo": veins(1)[0]}, veins, 10, every=240)
+    yield from day("hand", {"ann": recordings[2][12]}, lambda visit: recordings[visit % 5], RATE, every=1800)
 
 
 def day(
-    trait: str, members: dict[str, Pixels], film: Callable[[int], list[Pixels]], every: int
+    trait: str, members: dict[str, Pixels], film: Callable[[int], list[Pixels]], rate: float, every: int
 ) -> Iterator[Figure]:
     """A door and a real server, with a visit `every` so many seconds. Sizes are compared from noon to midnight."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
-        with _gallery(folder) as gallery:
+        with gallery_in(folder) as gallery:
             gallery.enroll_many({name: [pixels] for name, pixels in members.items()}, trait=trait)
             key = gallery.keys.create("terminal")[1]
-        files, told, sizes, served = (Path(folder, "club.db"), Path(folder, "club.key")), _Entries(), [], 0
+        files, told, sizes, served = (Path(folder, "club.db"), Path(folder, "club.key")), Counted(), [], 0
         server, port = running.enter_context(serving(*files))
 
-        def frames() -> Iterator[tuple[float, Pixels | None]]:
+        def frames() -> camera.Frames:
             nonlocal server, served
-            empty = np.zeros_like(film(0)[0])
+            empty, process = np.zeros_like(film(0)[0]), psutil.Process()
+            dropping = _dropping_camera(Path(folder, "clip.avi"))
             for second in range(0, 24 * HOUR + 1, IDLE_SECONDS):
-                hour, into = divmod(second, HOUR)
-                if not into and hour in SERVER_AWAY:
+                if second == SERVER_AWAY * HOUR:
                     running.close()
-                elif not into and hour - 1 in SERVER_AWAY:
+                elif second == (SERVER_AWAY + 1) * HOUR:
                     server, _ = running.enter_context(serving(*files, "--port", str(port)))
-                elif not into and hour in (12, 24):
-                    memory = [each.memory_info().rss / 1e6 for each in (psutil.Process(), server)]
-                    sizes.append([*memory, _sketches_in(files[0])])
+                elif second in (12 * HOUR, 24 * HOUR):
+                    memory = [each.memory_info().rss / 1e6 for each in (process, server)]
+                    sizes.append([*memory, process.num_threads() + process.num_fds(), _sketches_in(files[0])])
                 if second % CAMERA_AWAY[0] < CAMERA_AWAY[1]:
-                    yield second, None
+                    yield second, next(pixels for _, pixels in dropping if pixels is None)
                 elif second % every:
                     yield second, empty
                 else:
-                    served += hour not in SERVER_AWAY
-                    yield from zip(itertools.count(second, 1 / RATE), film(second // every))
+                    served += second // HOUR != SERVER_AWAY
+                    yield from zip(itertools.count(second, 1 / rate), film(second // every))
+                    yield from zip(itertools.count(second + 1, 1 / 3), [empty] * 12)
 
         with contextlib.closing(Remote(f"http://127.0.0.1:{port}", key)) as remote:
             Door(remote, [told]).run(frames())
-    door, server_growth, _ = np.subtract(*sizes[::-1])
-    yield Figure(
-        f"a day of {trait}: decisions, of {served} visits with camera and server up",
-        told.decided,
-        "",
-        served,
-        served,
-    )
+    noon, midnight = sizes
+    door, server_growth, handles, _ = np.subtract(midnight, noon)
+    name = f"a day of {trait}: decisions, of {served} visits with camera and server up"
+    yield Figure(name, told.decided, "", served, served)
     yield Figure("  entries", told.count, "")
-    yield Figure(f"  the door's memory grows from {sizes[0][0]:.0f} MB by", door, "MB", at_most=5)
-    yield Figure(f"  the server's grows from {sizes[0][1]:.0f} MB by", server_growth, "MB", at_most=10)
-    yield Figure(
-        f"  replay sketches: {sizes[0][2]} at noon, and at midnight",
-        sizes[1][2],
-        "",
-        at_most=MOST_KEPT * len(members),
-    )
+    yield Figure(f"  the door's memory grows from {noon[0]:.0f} MB by", door, "MB", at_most=5)
+    yield Figure(f"  the server's grows from {noon[1]:.0f} MB by", server_growth, "MB", at_most=10)
+    yield Figure(f"  the door's threads and open files grow from {noon[2]} by", handles, "", at_most=0)
+    name = f"  replay sketches: {noon[3]} at noon, and at midnight"
+    yield Figure(name, midnight[3], "", at_most=MOST_KEPT * len(members))
+
+
+def _dropping_camera(clip: Path) -> camera.Frames:
+    """A short video stands in for the device, so that each drop closes and opens a real capture."""
+    writer = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"MJPG"), RATE, (640, 480))
+    writer.write(np.zeros((480, 640, 3), np.uint8))
+    writer.release()
+    return camera.watched(lambda: capture.frames(clip), camera.Patience(reopen=0))
 
 
 def _sketches_in(location: Path) -> int:
@@ -224,7 +141,7 @@ def _sketches_in(location: Path) -> int:
         return database.execute("SELECT count(*) FROM sketches").fetchone()[0]
 
 
-class _Entries(Output):
+class Counted(Output):
     count = decided = 0
 
     def act(self, answer) -> bool:
@@ -233,40 +150,25 @@ class _Entries(Output):
         return False
 
 
-def _gallery(folder: str) -> Gallery:
+def gallery_in(folder: str) -> Gallery:
     return Gallery(Path(folder, "club.db"), key_file=Path(folder, "club.key"))
 
 
-def _entries(enrolled: list[list[Pixels]], played: list[list[Pixels]], rate: float) -> list[int]:
+def entries_of(enrolled: list[list[Pixels]], played: list[list[Pixels]], rate: float) -> list[int]:
     """How often each film enters, at a gallery with the middle frames of these recordings."""
-    with tempfile.TemporaryDirectory() as folder, _gallery(folder) as gallery:
+    with tempfile.TemporaryDirectory() as folder, gallery_in(folder) as gallery:
         for frames in enrolled:
             gallery.enroll("member", frames[len(frames) // 2], trait="hand", further_hand=True)
-        doors = [_Entries() for _ in played]
+        doors = [Counted() for _ in played]
         for door, frames in zip(doors, played, strict=True):
             Door(Local(gallery), [door]).run(zip(itertools.count(0, 1 / rate), frames))
         return [door.count for door in doors]
 
 
-def _shows_life(frames: Iterable[Pixels], rate: float) -> bool:
+def shows_life(frames: Iterable[Pixels], rate: float) -> bool:
     loop = Loop("hand")
     asked = (loop.see(Sample(frame), number / rate) for number, frame in enumerate(frames))
     return any(film and len(film.attempts) == 2 for film in asked)
-
-
-def _copy(sample: Sample, rng: np.random.Generator) -> Sample:
-    """Turned, rescaled, recompressed, or all three."""
-    pixels, kind = sample.pixels, rng.integers(4)
-    if kind in (0, 3):
-        pixels = turned(pixels, rng.uniform(-10, 10))
-    if kind in (1, 3):
-        scale = rng.uniform(0.6, 1.4)
-        pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    if kind < 2:
-        return Sample(pixels)
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(60, 96)))
-    return images.load(file.getvalue())
 
 
 def _core_share(frames: list[Pixels]) -> float:
@@ -276,5 +178,5 @@ def _core_share(frames: list[Pixels]) -> float:
     return (time.process_time() - start) * RATE / len(frames)
 
 
-def _percent(results: list, value: object) -> float:
+def percent(results: list, value: object) -> float:
     return 100 * results.count(value) / len(results)

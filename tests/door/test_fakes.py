@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.door import picture_of
 from benchmarks.harness import turned
+from benchmarks.liveness import picture_of
 from thenar import synthetic
 from thenar.access import liveness, movement, tracking
 from thenar.access.callers import Caller
@@ -76,7 +76,7 @@ def test_what_is_kept_outlasts_a_restart_and_a_rekey_but_not_the_member(veins, c
 
 @pytest.mark.parametrize(("medium", "handling"), list(zip(fakes.MEDIA, itertools.cycle(fakes.HANDLINGS))))
 def test_a_picture_of_a_members_hand_does_not_enter(hands, clips, play, medium, handling):
-    photo, holder = picture_of(clips.hand(0)[0]), picture_of(clips.portrait(1))
+    photo, holder = picture_of(clips.hand(0)[0]), [*map(picture_of, clips.hand(1))]
     film = fakes.film(photo, medium, handling, holder, np.random.default_rng(0), np.arange(15) / clips.rate)
     outcomes = play(film).outcomes
     assert "ann" not in outcomes

@@ -1,6 +1,7 @@
 """Films of a picture of a hand that is held up to a camera, for testing that a door stays shut."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -35,14 +36,21 @@ class Picture:
 
 
 def film(
-    picture: Picture, medium: Medium, handling: Handling, holder: Picture, rng: Generator, times: Points
+    picture: Picture,
+    medium: Medium,
+    handling: Handling,
+    holder: Sequence[Picture],
+    rng: Generator,
+    times: Points,
 ) -> Iterator[Frame]:
-    """A frame for each of the `times`, in seconds. `holder` gives the room, and the hand that covers the picture."""
+    """A frame for each of the `times`, in seconds.
+
+    `holder` is a recording of a live hand, played to and fro. It gives the room, and the hand that covers the picture.
+    """
     height, width = picture.pixels.shape[:2]
     size = width, height
-    room = np.asarray(cv2.resize(cv2.blur(holder.pixels, (width // 4,) * 2), size), np.uint8)
+    room = np.asarray(cv2.resize(cv2.blur(holder[0].pixels, (width // 4,) * 2), size), np.uint8)
     sheet = _layer(picture, whole=medium != "cut-out")
-    cover = cv2.resize(_layer(holder, whole=False), size)
     sway, reaching = _Wobble(rng, SWAY * rng.uniform(0.2, 1)), _Wobble(rng, SWAY)
     flexing = _Wobble(rng, np.full(2, rng.uniform(*BEND) * (medium in ("bent print", "cut-out"))))
     waves, pushes = (np.array([rotation(angle)[0] for angle in rng.uniform(0, 360, 2)]) for _ in range(2))
@@ -53,7 +61,7 @@ def film(
     grid = (np.mgrid[: height // GRID, : width // GRID][::-1].transpose(1, 2, 0) + 0.5) * GRID
     grid = (grid - np.array(size) / 2) / width
 
-    for time in times:
+    for time, live in zip(times, itertools.cycle([*holder, *holder[-2:0:-1]])):
         places = _posed(grid, sway.at(time))
         places += (np.sin(places @ waves.T + phases) * flexing.at(time)) @ pushes
         jolt = rng.normal(0, TREMOR, 2) * (handling == "shaken")
@@ -66,6 +74,7 @@ def film(
             flicker = 1 + 0.04 * np.sin(rows / 9 + 40 * time) + 0.02 * np.sin(rows * 1.3 + 70 * time)
             frame = (15 + frame * flicker.astype(np.float32) * 0.9).clip(0, 255).astype(np.uint8)
         if handling == "covered":
+            cover = cv2.resize(_layer(live, whole=False), size)
             frame = _over(frame, cover, _posed(grid, beside + reaching.at(time)))
         start = rng.integers(height)
         yield (frame + grain[start : start + height]).clip(0, 255).astype(np.uint8)

@@ -1,7 +1,9 @@
+import itertools
 import json
 
 import pytest
 
+from thenar.access import movement
 from thenar.anatomy import hands as anatomy
 from thenar.cli import main
 from thenar.door.local import Local
@@ -37,6 +39,15 @@ def test_a_hand_that_is_too_still_is_asked_to_move_and_then_enters(hands, clips,
     seen = play(clips.hand(0)[:1] * 45 + clips.hand(0))
     assert "move_fingers" in seen.prompts
     assert seen.outcomes == ["not_live", "ann"]
+
+
+@pytest.mark.parametrize(("lucky", "outcome"), [(2, "ann"), (18, "not_live")])
+def test_slight_movement_counts_only_early_in_a_visit(hands, clips, play, monkeypatch, lucky, outcome):
+    tests = itertools.count(1)
+    monkeypatch.setattr(movement, "articulation", lambda _: 4)
+    monkeypatch.setattr(movement, "straying", lambda *_: 0.7 * (next(tests) >= lucky))
+    assert play(clips.hand(0)[:1] * 46).outcomes == [outcome]
+    assert next(tests) > lucky
 
 
 def test_the_next_hand_is_checked_though_the_view_is_never_empty(hands, clips, play):

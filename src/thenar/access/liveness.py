@@ -38,6 +38,12 @@ class Settings:
     least_articulation: float = 2.0  # log of the odds
     movement: float = 1.35
     """The straying times the root of the articulation. Noise may reach the least of each, but not much of both."""
+    free_tries: int = 12
+    """Further tests in one visit need more movement, or a picture that is waved for long enough would get lucky."""
+    raising: float = 0.25
+    """The power of the tries by which it grows."""
+    most_raised: float = 2.0
+    """A hand that obeys the prompt still passes this."""
 
 
 SETTINGS = Settings()
@@ -78,12 +84,16 @@ def shows_fingers(body: Body) -> bool:
     return len(body.digits) >= SETTINGS.least_digits
 
 
-def moved(before: Sequence[Glimpse], after: Sequence[Glimpse]) -> bool:
-    """Each is two frames in a row. Noise and flicker differ between those two, and real movement does not."""
-    return show_life(*(earlier.tracked_to(later) for earlier, later in zip(before, after, strict=True)))
+def moved(before: Sequence[Glimpse], after: Sequence[Glimpse], tries: int = 1) -> bool:
+    """Each is two frames in a row. Noise and flicker differ between those two, and real movement does not.
+
+    `tries` counts the tests of this visit so far, with this one.
+    """
+    tracks = (earlier.tracked_to(later) for earlier, later in zip(before, after, strict=True))
+    return show_life(*tracks, tries=tries)
 
 
-def show_life(*tracks: Tracks) -> bool:
+def show_life(*tracks: Tracks, tries: int = 1) -> bool:
     first, second = map(_believed, tracks)
     if not (first and second):
         return False
@@ -92,7 +102,8 @@ def show_life(*tracks: Tracks) -> bool:
         return False
     if (articulation := movement.articulation(both)) < SETTINGS.least_articulation:
         return False
-    needed = max(SETTINGS.least_straying, SETTINGS.movement / math.sqrt(articulation))
+    raised = min(max(1, tries / SETTINGS.free_tries) ** SETTINGS.raising, SETTINGS.most_raised)
+    needed = max(SETTINGS.least_straying, raised * SETTINGS.movement / math.sqrt(articulation))
     return movement.straying(first, second) >= needed
 
 

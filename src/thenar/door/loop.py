@@ -169,7 +169,7 @@ class Loop:
         visit.tests += 1
         earlier = good[(0, len(good) // 2, 0, len(good) // 4)[visit.tests % 4]]
         before, after = ([sight.glimpse for sight in moment if sight.glimpse] for moment in (earlier, now))
-        return earlier if liveness.moved(before, after) else None
+        return earlier if liveness.moved(before, after, visit.tests) else None
 
     def _last_film(self, visit: _Visit) -> Film | None:
         """The best frame alone. It shows no movement, so an open hand cannot enter by it."""

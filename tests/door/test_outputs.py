@@ -96,8 +96,11 @@ def test_mqtt_tells_of_decisions_and_never_of_old_ones(broker):
     assert not door.works
     with pytest.raises(ThenarError, match="broker"):
         door.act(ACCEPT)
+    door.show(visits.SHOW)
     with broker() as hear:
-        assert hear() == ("club/front/status", b"online")
+        told = dict([hear(), hear()])
+        assert told["club/front/status"] == b"online"
+        assert json.loads(told["club/front/prompt"])["code"] == "show_hand"
         door.act(REFUSAL)
         topic, told = hear()
         assert (topic, json.loads(told)["reason"]) == ("club/front/decision", "not_live")

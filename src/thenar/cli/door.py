@@ -171,7 +171,7 @@ def _lines(as_json: bool) -> "Output":
             told = facts(answer)
             outcome = f"accepted {answer.subject}" if answer.accepted else f"refused: {answer.reason}"
             if answer.door == "failed":
-                outcome += ", but the door did not open"
+                outcome += ", but an output failed"
             report(told, f"{told['time']}  {outcome}", as_json)
             sys.stdout.flush()
             return False

@@ -106,7 +106,7 @@ class Door:
                 if output.act(answer) and answer.door is None:
                     answer = replace(answer, door="opened")
             except ThenarError as error:
-                _log.error("The door did not open. %s", error)
+                _log.error("An output did not pass the accept on. %s", error)
                 answer = replace(answer, door="failed")
                 if output.outlet:
                     self._unopened.append((film.key, output.outlet))

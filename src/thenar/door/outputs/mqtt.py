@@ -37,6 +37,7 @@ class Mqtt(Output):
             ) from None
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         self._tried = threading.Event()
+        self._prompt: Prompt | None = None
         if parts.username:
             client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
         if parts.scheme == "mqtts":
@@ -53,6 +54,7 @@ class Mqtt(Output):
         return self._client.is_connected()
 
     def show(self, prompt: Prompt) -> None:
+        self._prompt = prompt
         self._client.publish(f"{self._topic}/prompt", json.dumps(vars(prompt)), retain=True)
 
     def act(self, answer: Answer) -> bool:
@@ -85,4 +87,6 @@ class Mqtt(Output):
 
     def _connected(self, *_: object) -> None:
         self._client.publish(f"{self._topic}/status", "online", retain=True)
+        if self._prompt:  # The broker may still hold one from before the outage.
+            self.show(self._prompt)
         self._tried.set()

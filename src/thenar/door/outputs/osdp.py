@@ -74,6 +74,7 @@ class Reader(Output):
             event_completion_handler=lambda _, fate: self._fates.put(fate),
         )
         self._reader.start()
+        self._reader.sc_wait(PATIENCE_SECONDS)
 
     @property
     def works(self) -> bool:

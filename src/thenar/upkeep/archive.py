@@ -6,6 +6,7 @@ import json
 import os
 import struct
 import tempfile
+import time
 import unicodedata
 from collections.abc import Generator, Iterable
 from pathlib import Path
@@ -27,6 +28,8 @@ _SCRYPT_COST = 2**17
 """128 MB a guess. It is fixed by the format, so that no file can ask for more."""
 _LENGTH = struct.Struct(">I")
 _END = "end"
+_ABANDONED_SECONDS = 3600
+"""A draft that has not grown for this long belongs to no running backup."""
 
 
 def write(path: Path, passphrase: str, records: Iterable[Record]) -> None:
@@ -37,6 +40,7 @@ def write(path: Path, passphrase: str, records: Iterable[Record]) -> None:
         if path.exists() and not _replaceable(path):
             raise UsageError("file_exists", f"{path} exists and is not a backup. Choose another name.")
         key = _derive(passphrase, header)
+        _sweep(path.parent)
         with tempfile.TemporaryDirectory(".part", ".thenar-", path.parent) as folder:
             draft = Path(folder, "backup")
             draft.touch(0o600)
@@ -97,6 +101,15 @@ def exists(path: Path) -> bool:
     with contextlib.suppress(OSError):
         return _replaceable(path) and path.stat().st_size > 0
     return False
+
+
+def _sweep(folder: Path) -> None:
+    """The draft of a backup that was killed would hold its subjects, unseen, long after they were erased."""
+    for draft in folder.glob(".thenar-*.part/backup"):
+        with contextlib.suppress(OSError):
+            if draft.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                draft.unlink()
+                draft.parent.rmdir()
 
 
 def _replaceable(path: Path) -> bool:

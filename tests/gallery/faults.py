@@ -22,7 +22,8 @@ from thenar.runtime import workers
 from thenar.storage import schema
 from thenar.upkeep import archive
 
-KILLS = int(os.environ.get("THENAR_TEST_KILLS", 20))
+KILLS = int(os.environ.get("THENAR_TEST_KILLS", 21))
+LISTED = {f"listed-{number}" for number in range(50)}
 
 trial, location, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 hands = [
@@ -60,10 +61,10 @@ def state():
     """Who is enrolled, having checked that each of them is whole."""
     with Gallery(location, create=False) as gallery:
         assert gallery.repair() == {}
-        assert {subject.samples for subject in gallery.subjects()} <= {2}
-        people = {int(subject.name[1:]) for subject in gallery.subjects()}
-        assert all(gallery.verify(f"m{person}", hands[person][0]) for person in people)
-        return people
+        for subject in gallery.subjects():
+            assert subject.samples == (0 if subject.name in LISTED else 2)
+            assert not subject.samples or gallery.verify(subject.name, hands[int(subject.name[1:])][0])
+        return {subject.name for subject in gallery.subjects()}
 
 
 def rebuild(gallery):
@@ -78,13 +79,15 @@ def kills():
     with Gallery(location) as gallery:
         gallery.backup(folder / "saved", "words")
     deeds = {
-        "enroll": (lambda g: g.enroll("m2", hands[2]), lambda people: people | {2}),
+        "enroll": (lambda g: g.enroll("m2", hands[2]), lambda people: people | {"m2"}),
+        "import": (lambda g: g.import_roster("\n".join(["subject", *LISTED]).encode()), LISTED.union),
+        "rename": (lambda g: g.count("m0") and g.rename("m0", "n0"), lambda people: people - {"m0"} | {"n0"}),
         "rekey": (Gallery.rekey, set),
         "rebuild": (rebuild, set),
-        "remove": (lambda g: g.count("m1") and g.remove("m1"), lambda people: people - {1}),
+        "remove": (lambda g: g.count("m1") and g.remove("m1"), lambda people: people - {"m1"}),
         "restore": (
             lambda g: g.restore(folder / "saved", "words", replace=True, as_saved=True),
-            lambda _: {0, 1},
+            lambda _: {"m0", "m1"},
         ),
     }
     rng, took, killed, people = random.Random(0), {}, 0, state()
@@ -125,7 +128,7 @@ def eight_writers():
             assert gallery.identify(hands[person][0]).subject == f"m{person}"
 
     assert all([finished(pid) for pid in [start(write, person) for person in range(8)]])  # noqa: C419
-    assert state() == set(range(8))
+    assert state() == {f"m{person}" for person in range(8)}
     with Gallery(location) as gallery:
         keys = re.findall("[0-9a-f]{64}", gallery.key_file.read_text())
     assert len(keys) == 2, "one is this gallery's, and one is warm.db's"
@@ -150,7 +153,7 @@ def full_disk():
     with Gallery(location) as gallery:
         gallery.backup(folder / "saved", "words")
     assert finished(start(write))
-    assert state() == {0}
+    assert state() == {"m0"}
     archive.check(folder / "saved", "words")
     assert not list(folder.glob("*.part"))
 

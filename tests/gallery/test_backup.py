@@ -1,4 +1,5 @@
 import contextlib
+import os
 import shutil
 import sqlite3
 import time
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 
 from thenar import synthetic
 from thenar.errors import GalleryError, UsageError
-from thenar.members import packing, traits
+from thenar.gallery import Door
+from thenar.members import packing, subjects, traits
 from thenar.methods.templates import Model
 from thenar.storage import schema
 from thenar.storage.store import Store
@@ -118,13 +120,24 @@ def test_whole_records_cannot_be_dropped_or_reordered(tmp_path, cheap_passphrase
             archive.check(file, "words")
 
 
+@pytest.fixture
+def stored_by(opened, location, tmp_path):
+    """Gives a release's folder, and its gallery both as it was and restored from its backup."""
+
+    def both(release):
+        folder = shutil.copytree(RELEASED[0].with_name(release), tmp_path / release)
+        restored = opened(location)
+        restored.restore(folder / "club.backup", "generated people")
+        return folder, [opened(folder / "club.db", key_file=folder / "club.keys", create=False), restored]
+
+    return both
+
+
 @pytest.mark.parametrize("release", [folder.name for folder in RELEASED])
-def test_what_a_release_stored_still_opens(release, opened, tmp_path):
-    folder = shutil.copytree(RELEASED[0].with_name(release), tmp_path / release)
-    restored = opened(tmp_path / "restored.db")
-    restored.restore(folder / "club.backup", "generated people")
-    for gallery in (opened(folder / "club.db", key_file=folder / "club.keys", create=False), restored):
-        assert [(each.name, each.valid_until) for each in gallery.subjects()] == [
+def test_what_a_release_stored_still_opens(release, stored_by):
+    folder, galleries = stored_by(release)
+    for gallery in galleries:
+        assert [(each.name, each.valid_until) for each in gallery.subjects(limit=2)] == [
             ("member-0", None),
             ("mëmber-1", date(2999, 12, 31)),
         ]
@@ -139,6 +152,37 @@ def test_what_a_release_stored_still_opens(release, opened, tmp_path):
             for row in transaction.scan(schema.samples):
                 sample = packing.unpack(transaction.open(schema.samples, row))
                 assert packing.digest(sample, row["subject"]) == row["digest"], "every pixel is as enrolled"
+
+
+@pytest.mark.parametrize("release", [folder.name for folder in RELEASED[2:]])
+def test_a_site_that_a_release_stored_is_whole(release, stored_by):
+    folder, galleries = stored_by(release)
+    for gallery in galleries:
+        assert [
+            (each.name, each.samples, each.groups, each.valid_from, each.card, each.suspended, each.consent)
+            for each in gallery.subjects()
+        ] == [
+            ("member-0", 1, ("gym", "swimmers"), date(2020, 1, 1), "00417", False, None),
+            ("mëmber-1", 2, (), None, None, False, None),
+            ("member-3", 1, (), None, None, False, "form 12"),
+            ("member-5", 0, ("gym",), date(2999, 1, 1), None, True, None),
+        ]
+        assert gallery.doors.list() == [Door("pool", ("swimmers",), ("Mon-Fri 06:00-22:00",), "vein-crop")]
+        assert [key.door for key in gallery.keys.list()] == ["pool"]
+        assert (gallery.zone().key, gallery.log_days()) == ("Asia/Kathmandu", 36_500)
+        (accept,) = gallery.log(outcome="accepted")
+        assert (accept.subject, accept.score > accept.threshold) == ("member-0", True)
+        assert [event.subject for event in gallery.log() if event.action == "remove"] == [None]
+        assert gallery.verify("member-3", folder / "member-3.png")
+        assert gallery.verify("member-3", folder / "member-3.png", door="pool").reason == "not_allowed"
+        with gallery._store.reading() as transaction:
+            assert subjects.last_erased(transaction, "member-4")
+            assert (
+                len(subjects.details(transaction, subjects.require(transaction, "member-3")).former_names)
+                == 1
+            )
+            (jpeg,) = transaction.scan(schema.samples, schema.samples.c.subject == "member-3")
+            assert b"JFIF" in transaction.open(schema.samples, jpeg)
 
 
 @pytest.fixture
@@ -351,3 +395,12 @@ def test_a_lock_from_an_earlier_release_holds_at_every_terminal(opened, tmp_path
     assert gallery.verify("member-0", folder / "member-0.png", terminal="any").retry_after == 120
     wait(120)
     assert gallery.verify("member-0", folder / "member-0.png", terminal="any")
+
+
+def test_a_backup_clears_away_the_drafts_of_killed_ones(tmp_path, cheap_passphrases):
+    for name in ("killed", "running"):
+        (tmp_path / f".thenar-{name}.part").mkdir()
+        (tmp_path / f".thenar-{name}.part/backup").touch()
+    os.utime(tmp_path / ".thenar-killed.part/backup", (0, 0))
+    archive.write(tmp_path / "saved", "words", [])
+    assert {path.name for path in tmp_path.iterdir()} == {".thenar-running.part", "saved"}

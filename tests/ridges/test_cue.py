@@ -1,6 +1,7 @@
 import functools
 
 import cv2
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from thenar import synthetic
 from thenar.cues import ridges
+from thenar.cues.ridges import rows
 from thenar.cues.ridges.points import BIFURCATION, ENDING
 
 MATCH = 20
@@ -230,3 +232,14 @@ def test_a_patch_of_any_shape_gives_no_code_or_minutiae_inside_it(height, width)
         positions = ridges.minutiae(code).positions
         assert ((positions > -0.01) & (positions < (width, height))).all()
         assert np.isfinite(similarity(code, code))
+
+
+@numba.njit
+def logarithms(table):
+    rows.write(table, 0, 0, rows.log(rows.read(table, 0, 0)))
+    return table
+
+
+@given(st.lists(st.floats(1, 2**30, width=32), min_size=rows.WIDTH, max_size=rows.WIDTH))
+def test_logarithms_by_the_vector_are_numpys(values):
+    assert logarithms(np.array([values], np.float32))[0] == pytest.approx(np.log(values), abs=2e-5)

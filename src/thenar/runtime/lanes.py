@@ -1,6 +1,6 @@
 """Vector registers for kernels.
 
-Numba's loop vectoriser gives up on the short fixed-width loops of bit matching. These few operations
+Numba's loop vectoriser gives up on the short fixed-width loops of matching. These few operations
 state the vectors outright, and LLVM lowers them to whatever the processor has: one AVX-512
 instruction, a pair of AVX2 ones, or NEON. They exist only inside kernels, and check no bounds.
 """
@@ -12,6 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Operation = Callable[..., Any]
@@ -47,6 +48,8 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes
 
 
 def _resize(builder: Any, value: Any, wanted: Any) -> Any:
+    if not isinstance(wanted.element, ir.IntType):
+        return value if value.type == wanted else builder.sitofp(value, wanted)
     narrower = wanted.element.width < value.type.element.width
     return builder.trunc(value, wanted) if narrower else builder.zext(value, wanted)
 
@@ -71,6 +74,21 @@ def _load(_: Any, array: Any, start: Any, width: Any) -> Any:
     return kind(array, types.intp, width), build
 
 
+def _take(_: Any, array: Any, places: Any) -> Any:
+    """The values of a contiguous array at these flat indices."""
+    kind = Lanes(array.dtype, places.width)
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        taken = context.get_value_type(kind)(None)
+        for lane in map(ir.IntType(32), range(kind.width)):
+            value = builder.load(builder.gep(data, [builder.extract_element(values[1], lane)]))
+            taken = builder.insert_element(taken, value, lane)
+        return taken
+
+    return kind(array, places), build
+
+
 def _store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write lanes into a contiguous array from the flat index `start`, cut or zero-extended to its type."""
 
@@ -83,7 +101,7 @@ def _store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 def _cast(_: Any, lanes: Any, dtype: Any) -> Any:
-    """The lanes cut or zero-extended to another NumPy integer type."""
+    """Integer lanes cut or zero-extended to another NumPy integer type, or as floats."""
     kind = Lanes(dtype.instance_type, lanes.width)
     return kind(lanes, dtype), lambda context, builder, _, values: _resize(
         builder, values[0], context.get_value_type(kind)
@@ -91,7 +109,7 @@ def _cast(_: Any, lanes: Any, dtype: Any) -> Any:
 
 
 def _view(_: Any, lanes: Any, dtype: Any) -> Any:
-    """The same bits as lanes of another NumPy integer type."""
+    """The same bits as lanes of another NumPy type."""
     wanted = dtype.instance_type
     kind = Lanes(wanted, lanes.width * lanes.dtype.bitwidth // wanted.bitwidth)
     return kind(lanes, dtype), lambda context, builder, _, values: builder.bitcast(
@@ -128,6 +146,16 @@ def _total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), lambda context, builder, _, values: _call(
         builder, "vector.reduce.add", values[0].type.element, values[0]
     )
+
+
+def _below(_: Any, lanes: Any, limit: Any) -> Any:
+    """For floats: an integer with a bit for each lane, set where it is less than the number `limit`."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        less = builder.fcmp_ordered("<", values[0], _broadcast(context, builder, values[1], limit, lanes))
+        return builder.zext(builder.bitcast(less, ir.IntType(lanes.width)), ir.IntType(64))
+
+    return types.int64(lanes, limit), build
 
 
 def _pick(builder: Any, pair: Sequence[Any], places: range) -> Any:
@@ -177,23 +205,31 @@ def _look_up(builder: Any, instruction: str, places: Any) -> Any:
     return builder.call(function, [table, places])
 
 
-def _elementwise(instruction: Operation, symbol: Operation | None = None) -> Any:
+def _elementwise(
+    symbol: Operation | None, on_integers: Operation | None, on_floats: Operation | None = None
+) -> Any:
     """An operation on two sets of lanes, or on lanes and one number. It may be an operator's `symbol`."""
 
+    def instruction(lanes: Lanes) -> Any:
+        return on_floats if isinstance(lanes.dtype, types.Float) else on_integers
+
     def result(lanes: Any, other: Any) -> Any:
-        return (
-            lanes if isinstance(lanes, Lanes) and (other == lanes or not isinstance(other, Lanes)) else None
-        )
+        alike = isinstance(lanes, Lanes) and (other == lanes or not isinstance(other, Lanes))
+        return lanes if alike and instruction(lanes) else None
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes, other = signature.args
-        return instruction(builder, values[0], _broadcast(context, builder, values[1], other, lanes))
+        return instruction(lanes)(builder, values[0], _broadcast(context, builder, values[1], other, lanes))
 
     # Not by `overload`, which compiles a function of its own for each pair of types.
     symbol = symbol or (lambda lanes, other: None)
     type_callable(symbol)(lambda _: result)
     lower_builtin(symbol, Lanes, types.Any)(build)
     return symbol
+
+
+def _choice(comparison: Operation, sign: str) -> Operation:
+    return lambda builder, a, b: builder.select(comparison(builder, sign, a, b), a, b)
 
 
 load: Operation = intrinsic(prefer_literal=True)(_load)
@@ -207,18 +243,22 @@ total: Operation = intrinsic(_total)
 join: Operation = intrinsic(_join)
 halves: Operation = intrinsic(_halves)
 balance: Operation = intrinsic(_balance)
-signed_shift: Operation = _elementwise(ir.IRBuilder.ashr)
-# The first reads its lanes as signed, the second as unsigned.
-maximum: Operation = _elementwise(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
-minimum: Operation = _elementwise(
-    lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b)
-)
+take: Operation = intrinsic(_take)
+below: Operation = intrinsic(_below)
+lowest_bit: Operation = trailing_zeros
 
-_elementwise(ir.IRBuilder.add, operator.add)
-_elementwise(ir.IRBuilder.sub, operator.sub)
-_elementwise(ir.IRBuilder.mul, operator.mul)
-_elementwise(ir.IRBuilder.and_, operator.and_)
-_elementwise(ir.IRBuilder.or_, operator.or_)
-_elementwise(ir.IRBuilder.xor, operator.xor)
-_elementwise(ir.IRBuilder.lshr, operator.rshift)
-_elementwise(ir.IRBuilder.shl, operator.lshift)
+_IR = ir.IRBuilder
+signed_shift: Operation = _elementwise(None, _IR.ashr)
+# The first reads integers as signed, the second as unsigned.
+maximum: Operation = _elementwise(None, _choice(_IR.icmp_signed, ">"), _choice(_IR.fcmp_ordered, ">"))
+minimum: Operation = _elementwise(None, _choice(_IR.icmp_unsigned, "<"), _choice(_IR.fcmp_ordered, "<"))
+
+_elementwise(operator.add, _IR.add, _IR.fadd)
+_elementwise(operator.sub, _IR.sub, _IR.fsub)
+_elementwise(operator.mul, _IR.mul, _IR.fmul)
+_elementwise(operator.truediv, None, _IR.fdiv)
+_elementwise(operator.and_, _IR.and_)
+_elementwise(operator.or_, _IR.or_)
+_elementwise(operator.xor, _IR.xor)
+_elementwise(operator.rshift, _IR.lshr)
+_elementwise(operator.lshift, _IR.shl)

@@ -11,9 +11,11 @@ from numpy import float32 as single
 from numpy.typing import NDArray
 
 from thenar.cues.ridges.codes import COS, QUALITY, RARITY, SIN, X, Y
+from thenar.cues.ridges.rows import WIDTH, log, padded, read, write
 from thenar.images import Floats
 from thenar.runtime.arrays import empty, zeros
 from thenar.runtime.jit import inline, kernel
+from thenar.runtime.lanes import below, full, largest, lowest_bit, maximum, minimum, take, view
 
 # Variances.
 _SHIFT = single(1)
@@ -24,6 +26,8 @@ _JITTER = single(0.25**2)
 _SLIDE = single(0.35**2)
 """Added along the ridge, where pressure moves an ending."""
 _DIRECTION = single(0.29**2)
+_LEAST_SPREAD = _JITTER * (_JITTER + _SLIDE)
+"""The product of the variances across and along the ridge, where the prediction is sure."""
 
 _BEND_LENGTH = single(14)
 _PAIR_BONUS = single(1.2)
@@ -32,11 +36,11 @@ _REACH = single(2.5), single(0.06)
 """A candidate's squared distance from its place: at the seed, and more per squared distance from it."""
 _LEAST_COSINE = single(0.87)
 _CANDIDATES_EACH = 8
-_PADDING = 8
-"""Rows are whole vectors long, which spares each loop its scalar remainder."""
 
 # Rows of the state, after X and Y.
 _EXPECTED_X, _EXPECTED_Y, _VARIANCE = 2, 3, 4
+# Rows of the candidates, after the mate's X and Y and the minutia's own COS and SIN.
+_MERIT, _GAIN = 4, 5
 
 
 @kernel
@@ -46,39 +50,55 @@ def grow(
     """The gain and the number of pairs after the seed. Fills `mates` with indices into `second`, or -1."""
     own, mate = seed
     state, targets = _prior(first, own), _placed(second, mate, single(turn[0]), single(turn[1]))
-    candidates, merits = _candidates(first, second, state, targets)
-    factors = empty((len(mates), 2, state.shape[1]), single)
+    ends, count = _within_reach(first, state, targets)
+    candidates = _candidates(first, second, targets, ends, count)
+    factors = empty((2 * len(mates), state.shape[1]), single)
     mates[:] = -1
-    total, pairs, live = 0.0, 0, len(merits)
+    total, pairs = 0.0, 0
     while True:
         mates[own] = mate
         _learn(state, factors, pairs, own, targets[X, mate], targets[Y, mate])
-        best, chosen, kept = single(0), -1, 0
-        for at in range(live):
-            i, j, merit = np.uint32(candidates[0, at]), np.uint32(candidates[1, at]), merits[at]
-            if i == own or j == mate:
-                continue
-            candidates[0, kept], candidates[1, kept], merits[kept] = i, j, merit
-            kept += 1
-            dx, dy = targets[X, j] - state[_EXPECTED_X, i], targets[Y, j] - state[_EXPECTED_Y, i]
-            along, across = dx * first[COS, i] + dy * first[SIN, i], dy * first[COS, i] - dx * first[SIN, i]
-            variance = max(state[_VARIANCE, i], single(0)) + _JITTER
-            gain = merit - single(0.5) * (across * across / variance + along * along / (variance + _SLIDE))
-            # `merit` assumes the least variance, so the logarithm can only lower the gain.
-            if gain > best:
-                gain -= single(0.5) * np.log(variance * (variance + _SLIDE) / (_JITTER * (_JITTER + _SLIDE)))
-                if gain > best:
-                    best, chosen = gain, kept - 1
+        best, chosen = _weigh(candidates, ends, state, own, mate)
         if chosen < 0:
             return total, pairs
-        total, pairs, live = total + float(best), pairs + 1, kept
-        own, mate = candidates[0, chosen], candidates[1, chosen]
+        total, pairs, own, mate = total + best, pairs + 1, ends[0, chosen], ends[1, chosen]
+
+
+@inline
+def _weigh(
+    candidates: Floats, ends: NDArray[np.int32], state: Floats, own: int, mate: int
+) -> tuple[float, int]:
+    """The best gain and its candidate, or -1 if none gains. Those that share a minutia with the last pair drop out."""
+    best = full(single(0), WIDTH)
+    for start in range(0, candidates.shape[1], WIDTH):
+        owns = read(ends, 0, start)
+        free = minimum(minimum(owns ^ own, read(ends, 1, start) ^ mate), 1)
+        merit = view(view(read(candidates, _MERIT, start), np.int32) * free, single)
+        dx = read(candidates, X, start) - take(state, owns + _EXPECTED_X * state.shape[1])
+        dy = read(candidates, Y, start) - take(state, owns + _EXPECTED_Y * state.shape[1])
+        cos, sin = read(candidates, COS, start), read(candidates, SIN, start)
+        along, across = dx * cos + dy * sin, dy * cos - dx * sin
+        variance = maximum(take(state, owns + _VARIANCE * state.shape[1]), 0) + _JITTER
+        spread = variance * (variance + _SLIDE)
+        misfit = (across * across * (variance + _SLIDE) + along * along * variance) / spread
+        gain = merit - (misfit + log(maximum(spread / _LEAST_SPREAD, 1))) * 0.5
+        write(candidates, _MERIT, start, merit)
+        write(candidates, _GAIN, start, gain)
+        best = maximum(gain, best)
+    # Floats that are not negative have the order of their bits.
+    most = single(np.int32(largest(view(best, np.int32))).view(single))
+    if most > 0:
+        for start in range(0, candidates.shape[1], WIDTH):
+            lesser = below(read(candidates, _GAIN, start), most)
+            if lesser != (1 << WIDTH) - 1:
+                return float(most), start + lowest_bit(~lesser)
+    return 0.0, -1
 
 
 @inline
 def _prior(first: Floats, seed: int) -> Floats:
     count = first.shape[1]
-    state = zeros((5, count + -count % _PADDING), single)
+    state = padded(5, count)
     for at in range(count):
         x, y = first[X, at] - first[X, seed], first[Y, at] - first[Y, seed]
         state[X, at] = state[_EXPECTED_X, at] = x
@@ -91,7 +111,7 @@ def _prior(first: Floats, seed: int) -> Floats:
 def _placed(second: Floats, seed: int, cos: np.float32, sin: np.float32) -> Floats:
     """Positions and directions, centred on the seed and turned back. Padding points nowhere."""
     count = second.shape[1]
-    targets = zeros((4, count + -count % _PADDING), single)
+    targets = padded(4, count)
     for at in range(count):
         x, y = second[X, at] - second[X, seed], second[Y, at] - second[Y, seed]
         targets[X, at], targets[Y, at] = cos * x + sin * y, cos * y - sin * x
@@ -101,62 +121,73 @@ def _placed(second: Floats, seed: int, cos: np.float32, sin: np.float32) -> Floa
 
 
 @kernel
-def _candidates(
-    first: Floats, second: Floats, state: Floats, targets: Floats
-) -> tuple[NDArray[np.int32], Floats]:
-    """The pairs that any believable stretch could join, and the most that each could gain."""
-    width = targets.shape[1]
-    limit = _CANDIDATES_EACH * first.shape[1]
-    candidates = empty((2, limit + width), np.int32)
-    close = empty(width, np.uint8)
-    groups = close.view(np.uint64)
-    count = 0
-    for i in range(first.shape[1]):
-        x, y, cos, sin = state[X, i], state[Y, i], first[COS, i], first[SIN, i]
+def _within_reach(first: Floats, state: Floats, targets: Floats) -> tuple[NDArray[np.int32], int]:
+    """Columns of a minutia and a mate that a believable stretch could join, and their number. Zeros follow."""
+    # Most vectors hold no such mate. Noting the others first spares a branch that no processor can foresee.
+    notes, noted = empty((first.shape[1] * targets.shape[1] // WIDTH, 3), np.int32), 0
+    for own in range(first.shape[1]):
+        x, y, cos, sin = state[X, own], state[Y, own], first[COS, own], first[SIN, own]
         reach = _REACH[0] + _REACH[1] * (x * x + y * y)
-        for j in range(width):
-            dx, dy = targets[X, j] - x, targets[Y, j] - y
-            close[j] = (dx * dx + dy * dy < reach) & (
-                targets[COS, j] * cos + targets[SIN, j] * sin > _LEAST_COSINE
-            )
-        for group in range(len(groups)):
-            if groups[group] and count < limit:
-                for j in range(8 * group, 8 * group + 8):
-                    candidates[0, np.uint64(count)], candidates[1, np.uint64(count)] = i, j
-                    count += close[np.uint64(j)]
-    merits = empty(count, single)
-    at_best = _PAIR_BONUS - np.log(single(2 * np.pi) * np.sqrt(_JITTER * (_JITTER + _SLIDE)))
+        for start in range(0, targets.shape[1], WIDTH):
+            dx, dy = read(targets, X, start) - x, read(targets, Y, start) - y
+            cosine = read(targets, COS, start) * cos + read(targets, SIN, start) * sin
+            close = below(dx * dx + dy * dy, reach) & ~below(cosine, _LEAST_COSINE)
+            note = np.uint64(noted)
+            notes[note, 0], notes[note, 1], notes[note, 2] = own, start, close
+            noted += close != 0
+    limit = _CANDIDATES_EACH * first.shape[1]
+    ends, count = zeros((2, limit + WIDTH), np.int32), 0
+    for at in range(noted):
+        close = notes[at, 2]
+        while close and count < limit:
+            ends[0, count], ends[1, count] = notes[at, 0], notes[at, 1] + lowest_bit(close)
+            close, count = close & close - 1, count + 1
+    return ends, count
+
+
+@inline
+def _candidates(
+    first: Floats, second: Floats, targets: Floats, ends: NDArray[np.int32], count: int
+) -> Floats:
+    """A column for each. Its merit is what it gains if it lies just where it is surely expected."""
+    candidates = padded(6, count)
+    at_best = _PAIR_BONUS - np.log(single(2 * np.pi) * np.sqrt(_LEAST_SPREAD))
     for at in range(count):
-        own, mate = candidates[0, at], candidates[1, at]
+        own, mate = np.uint32(ends[0, at]), np.uint32(ends[1, at])
+        candidates[X, at], candidates[Y, at] = targets[X, mate], targets[Y, mate]
+        candidates[COS, at], candidates[SIN, at] = first[COS, own], first[SIN, own]
         cosine = targets[COS, mate] * first[COS, own] + targets[SIN, mate] * first[SIN, own]
         doubt = single(1) - min(first[QUALITY, own], second[QUALITY, mate])
         rarity = single(0.5) * (first[RARITY, own] + second[RARITY, mate])
-        merits[at] = at_best + rarity - doubt - (single(1) - cosine) / _DIRECTION
-    return candidates, merits
+        candidates[_MERIT, at] = at_best + rarity - doubt - (single(1) - cosine) / _DIRECTION
+    return candidates
 
 
 @inline
 def _learn(state: Floats, factors: Floats, step: int, own: int, seen_x: float, seen_y: float) -> None:
-    """Condition on one more pair: one column of a Cholesky factorisation, in complex numbers."""
-    x, y, width = state[X, own], state[Y, own], state.shape[1]
-    for at in range(width):
-        dx, dy = state[X, at] - x, state[Y, at] - y
-        bend = _BEND / (single(1) + (dx * dx + dy * dy) / (_BEND_LENGTH * _BEND_LENGTH))
-        factors[step, 0, at] = (
-            _SHIFT + bend + (_SCALE_AND_TURN + _SHEAR) * (state[X, at] * x + state[Y, at] * y)
-        )
-        factors[step, 1, at] = (_SCALE_AND_TURN - _SHEAR) * (state[Y, at] * x - state[X, at] * y)
-    for earlier in range(step):
-        c, s = factors[earlier, 0, own], factors[earlier, 1, own]
-        for at in range(width):
-            real, imaginary = factors[earlier, 0, at], factors[earlier, 1, at]
-            factors[step, 0, at] -= real * c + imaginary * s
-            factors[step, 1, at] -= imaginary * c - real * s
+    """Condition on one more pair: one column of a Cholesky factorisation, in complex numbers.
+
+    `factors` has two rows for each step: the real parts and the imaginary ones.
+    """
+    x, y = state[X, own], state[Y, own]
     scale = single(1) / np.sqrt(max(state[_VARIANCE, own], single(0)) + _JITTER)
     error_x, error_y = (seen_x - state[_EXPECTED_X, own]) * scale, (seen_y - state[_EXPECTED_Y, own]) * scale
-    for at in range(width):
-        real, imaginary = factors[step, 0, at] * scale, factors[step, 1, at] * scale
-        factors[step, 0, at], factors[step, 1, at] = real, imaginary
-        state[_EXPECTED_X, at] += real * error_x - imaginary * error_y
-        state[_EXPECTED_Y, at] += real * error_y + imaginary * error_x
-        state[_VARIANCE, at] -= real * real + imaginary * imaginary
+    for start in range(0, state.shape[1], WIDTH):
+        xs, ys = read(state, X, start), read(state, Y, start)
+        distance = ((xs - x) * (xs - x) + (ys - y) * (ys - y)) / (_BEND_LENGTH * _BEND_LENGTH)
+        real = full(_BEND, WIDTH) / (distance + 1) + _SHIFT + (xs * x + ys * y) * (_SCALE_AND_TURN + _SHEAR)
+        imaginary = (ys * x - xs * y) * (_SCALE_AND_TURN - _SHEAR)
+        for row in range(0, 2 * step, 2):
+            reals, imaginaries = read(factors, row, start), read(factors, row + 1, start)
+            c, s = factors[row, own], factors[row + 1, own]
+            real, imaginary = real - (reals * c + imaginaries * s), imaginary - (imaginaries * c - reals * s)
+        real, imaginary = real * scale, imaginary * scale
+        write(factors, 2 * step, start, real)
+        write(factors, 2 * step + 1, start, imaginary)
+        write(
+            state, _EXPECTED_X, start, read(state, _EXPECTED_X, start) + real * error_x - imaginary * error_y
+        )
+        write(
+            state, _EXPECTED_Y, start, read(state, _EXPECTED_Y, start) + real * error_y + imaginary * error_x
+        )
+        write(state, _VARIANCE, start, read(state, _VARIANCE, start) - real * real - imaginary * imaginary)

@@ -252,19 +252,21 @@ def _unpaired(
     """Minutiae without a mate, each counted as far as the other print shows that place clearly."""
     total, back = 0.0, 1 / zoom
     here, there, flow_here, flow_there = first.table, second.table, first.flow, second.flow
-    taken = zeros(there.shape[1], np.bool_)
+    # The last place takes the minutiae without a mate. Here, multiplying is quicker than choosing.
+    taken = zeros(there.shape[1] + 1, np.bool_)
     for own, mate in enumerate(mates):
-        if mate >= 0:
-            taken[mate] = True
-        else:
-            total += here[QUALITY, own] * _trust_at(flow_there, zoom * _point(here, own) + shift)
-    for other in range(len(taken)):
-        if not taken[other]:
-            total += there[QUALITY, other] * _trust_at(flow_here, (_point(there, other) - shift) * back)
+        taken[mate] = True
+        total += (mate < 0) * here[QUALITY, own] * _trust_at(flow_there, zoom * _point(here, own) + shift)
+    for other in range(there.shape[1]):
+        trust = _trust_at(flow_here, (_point(there, other) - shift) * back)
+        total += (not taken[other]) * there[QUALITY, other] * trust
     return total
 
 
 @inline
 def _trust_at(flow: NDArray[np.uint8], place: complex) -> float:
-    inside = 0 <= place.real < flow.shape[1] and 0 <= place.imag < flow.shape[0]
-    return float(flow[int(place.imag), int(place.real), TRUST] / 255) if inside else 0.0
+    inside = (
+        (place.real >= 0) & (place.real < flow.shape[1]) & (place.imag >= 0) & (place.imag < flow.shape[0])
+    )
+    row, column = np.uint64(np.int64(place.imag) * inside), np.uint64(np.int64(place.real) * inside)
+    return float(flow[row, column, TRUST] * inside / 255)

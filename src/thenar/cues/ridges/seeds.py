@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from thenar.cues.ridges.codes import COS, SIN, X, Y
 from thenar.cues.ridges.descriptors import WORDS
+from thenar.cues.ridges.rows import WIDTH, padded, read, write
 from thenar.images import Floats
 from thenar.runtime import lanes
 from thenar.runtime.arrays import empty, zeros
@@ -28,6 +29,7 @@ _SLACK = single(0.03)
 _TURN_STRICTNESS = single(15)
 """Voters whose turns differ by 30 degrees give each other nothing."""
 _LIKENESS_VOTES = single(4)
+_HUGE = single(1e12)
 
 
 @kernel
@@ -72,7 +74,8 @@ def _most_alike(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArra
                 known = known + lanes.popcount(both)
                 differing = lanes.load(second, flow * count + start, _LANES) ^ first[flow, own]
                 unlike = unlike + lanes.popcount(differing & both)
-            cosine = shared * lanes.load(scales, start, _LANES) * own_scales[own]
+            # The masks change nothing, but show that narrow multiplications will do.
+            cosine = shared * (lanes.load(scales, start, _LANES) & 0xFF) * np.uint8(own_scales[own])
             alike = cosine + known * _KNOWN_BIT - unlike * _UNLIKE_BIT + _FLOOR
             key = (alike << _INDEX_BITS) | lanes.load(indices, start, _LANES)
             best = lanes.maximum(best, key & lanes.load(present, start, _LANES))
@@ -100,36 +103,38 @@ def vote(first: Floats, second: Floats, pairs: NDArray[np.int64], likeness: Floa
     """For each pair: its support from the others, and the cosine and sine of the turn that they agree on."""
     size = pairs.shape[1]
     x, y, mate_x, mate_y, cos, sin = 0, 1, 2, 3, 4, 5
-    voters = empty((6, size), single)
+    voters, sums = padded(6, size), padded(3, size)
     for at in range(size):
         own, mate = pairs[0, at], pairs[1, at]
         voters[x, at], voters[y, at] = first[X, own], first[Y, own]
         voters[mate_x, at], voters[mate_y, at] = second[X, mate], second[Y, mate]
         voters[cos, at] = second[COS, mate] * first[COS, own] + second[SIN, mate] * first[SIN, own]
         voters[sin, at] = second[SIN, mate] * first[COS, own] - second[COS, mate] * first[SIN, own]
-    results = empty((3, size), single)
-    for at in range(size):
+    for start in range(0, size, WIDTH):
         support, sum_cos, sum_sin = (
-            _LIKENESS_VOTES * max(likeness[at], single(0)),
-            voters[cos, at],
-            voters[sin, at],
+            lanes.full(single(0), WIDTH),
+            read(voters, cos, start),
+            read(voters, sin, start),
         )
         for other in range(size):
-            dx, dy = voters[x, other] - voters[x, at], voters[y, other] - voters[y, at]
-            mate_dx, mate_dy = (
-                voters[mate_x, other] - voters[mate_x, at],
-                voters[mate_y, other] - voters[mate_y, at],
-            )
-            c = (voters[cos, at] + voters[cos, other]) * single(0.5)
-            s = (voters[sin, at] + voters[sin, other]) * single(0.5)
+            dx, dy = read(voters, x, start) - voters[x, other], read(voters, y, start) - voters[y, other]
+            mate_dx = read(voters, mate_x, start) - voters[mate_x, other]
+            mate_dy = read(voters, mate_y, start) - voters[mate_y, other]
+            c = (read(voters, cos, start) + voters[cos, other]) * 0.5
+            s = (read(voters, sin, start) + voters[sin, other]) * 0.5
             error_x, error_y = c * dx - s * dy - mate_dx, s * dx + c * dy - mate_dy
-            misfit = (error_x * error_x + error_y * error_y) / (single(1) + _SLACK * (dx * dx + dy * dy))
-            misfit += (single(1) - c * c - s * s) * _TURN_STRICTNESS
-            distinct = mate_dx * mate_dx + mate_dy * mate_dy > single(0)
-            weight = max(single(1) - misfit, single(0)) if distinct else single(0)
-            support += weight
-            sum_cos += weight * voters[cos, other]
-            sum_sin += weight * voters[sin, other]
-        length = np.sqrt(sum_cos * sum_cos + sum_sin * sum_sin)
-        results[0, at], results[1, at], results[2, at] = support, sum_cos / length, sum_sin / length
+            misfit = (error_x * error_x + error_y * error_y) / ((dx * dx + dy * dy) * _SLACK + 1)
+            weight = lanes.maximum((c * c + s * s - 1) * _TURN_STRICTNESS - misfit + 1, 0)
+            # Pairs with the same mate give each other nothing.
+            weight = lanes.minimum(weight, (mate_dx * mate_dx + mate_dy * mate_dy) * _HUGE)
+            support = support + weight
+            sum_cos, sum_sin = sum_cos + weight * voters[cos, other], sum_sin + weight * voters[sin, other]
+        write(sums, 0, start, support)
+        write(sums, 1, start, sum_cos)
+        write(sums, 2, start, sum_sin)
+    results = empty((3, size), single)
+    for at in range(size):
+        length = np.sqrt(sums[1, at] * sums[1, at] + sums[2, at] * sums[2, at])
+        results[0, at] = sums[0, at] + _LIKENESS_VOTES * max(likeness[at], single(0))
+        results[1, at], results[2, at] = sums[1, at] / length, sums[2, at] / length
     return results

@@ -134,30 +134,32 @@ def test_a_halved_patch_gives_nearly_the_same_code_and_clarity():
 
 
 @numba.njit
-def agreement_at_sixteen_shifts(still, here, moving, there):
-    counted = np.zeros((2, 8), np.int32)
-    lanes.store(counted, 0, cells.agreement(still, here, moving, there, 8))
-    return counted
+def agreements(still, here, moving, there):
+    of_four, of_eight = np.zeros((2, 8), np.int16), np.zeros((8, 8), np.int16)
+    lanes.store(of_four, 0, cells.agreement_of_four(still, here, moving, there))
+    lanes.store(of_eight, 0, cells.agreement_of_eight(still, here, moving, there))
+    return of_four, of_eight
 
 
-@given(st.integers(0, 999), st.integers(0, 6), st.integers(-4, 1), st.sampled_from([None, 0, 0x3FFF]))
+@given(st.integers(0, 999), st.integers(0, 5), st.integers(-4, 1), st.sampled_from([None, 0, 0x3FFF]))
 def test_agreement_counts_what_a_plain_loop_counts(seed, down, across, flipped):
-    grids = np.random.default_rng(seed).integers(0, 1 << 16, (2, 16, 20), np.uint16)
+    grids = np.random.default_rng(seed).integers(0, 1 << 16, (2, 20, 20), np.uint16)
     grids &= VISIBLE | (1 << CHANNELS) - 1
     if flipped is not None:  # The extremes: a whole block agrees, or differs, in every bit.
         grids |= VISIBLE
         grids[1, down : down + 8, 4 + across : 12 + across] = grids[0, 4:12, 8:16] ^ flipped
-    still, moving = cells.blank(16), cells.blank(16)
-    cells.place(grids[0].ravel(), 0, 16, 20, still, True)
-    cells.place(grids[1].ravel(), 0, 16, 20, moving, False)
+    still, moving = cells.blank(20), cells.blank(20)
+    cells.place(grids[0].ravel(), 0, 20, 20, still, True)
+    cells.place(grids[1].ravel(), 0, 20, 20, moving, False)
     start, corner = cells.position(4, 8), cells.position(down, 4 + across)
-    counted = agreement_at_sixteen_shifts(still, start, moving, corner)
-    for row, column in np.ndindex(2, 8):
-        here, there = grids[0, 4:12, 8:16], grids[1, down + row :, 4 + across + column :][:8, :8]
-        both = (here & there & VISIBLE) > 0
-        differing = int(np.bitwise_count((here ^ there) & (1 << CHANNELS) - 1)[both].sum())
-        assert counted[row, column] == both.sum() * CHANNELS - 2 * differing
-        assert cells.both_visible(still, start, moving, corner + row * cells.STRIDE + column) == both.sum()
+    for size, counted in zip((4, 8), agreements(still, start, moving, corner), strict=True):
+        for row, column in np.ndindex(counted.shape):
+            here = grids[0, 4:, 8:][:size, :size]
+            there = grids[1, down + row :, 4 + across + column :][:size, :size]
+            both = (here & there & VISIBLE) > 0
+            differing = int(np.bitwise_count((here ^ there) & (1 << CHANNELS) - 1)[both].sum())
+            assert counted[row, column] == both.sum() * CHANNELS - 2 * differing
+    assert cells.both_visible(still, start, moving, corner + row * cells.STRIDE + column) == both.sum()
 
 
 BALANCES = """

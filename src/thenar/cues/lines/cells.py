@@ -1,4 +1,4 @@
-"""Grids laid out for comparing, and the one loop that counts their agreement.
+"""Grids laid out for comparing, and the loops that count their agreement.
 
 A cell's bits are dealt into four bytes, four bits to a byte, because a processor can look up 32 such bytes in
 a table at once. Eight neighbouring cells are the same piece of skin at eight sideways shifts, so one vector
@@ -62,20 +62,45 @@ def position(row: int, column: int) -> int:
 
 
 @inline
-def agreement(still: Cells, here: int, moving: Cells, there: int, size: int) -> Any:
-    """For a square of cells: bits that agree less bits that differ, at eight shifts in each of two rows."""
-    sums = full(np.uint32(0), 16)
-    for top in range(0, size, 4):
-        balances = full(np.uint8(_BIAS), 64)
-        for column in range(size):
-            for row in range(4):
-                offset = (top + row) * STRIDE + column
-                shifted = join(load(moving, there + offset, 8), load(moving, there + offset + STRIDE, 8))
-                cell = still.flat[np.uint64(here + offset)]
-                balances = balances + balance(view(shifted ^ cell, np.uint8))
-        fours = view(balances, np.uint32)
-        sums = sums + (fours & 0x00FF_00FF) + (fours >> 8 & 0x00FF_00FF)
-    return ((sums & 0xFFFF) + (sums >> 16) - size * _BIAS) << 1
+def agreement_of_four(still: Cells, here: int, moving: Cells, there: int) -> Any:
+    """For a square of 4 x 4 cells: bits that agree less bits that differ, at eight shifts in each of two rows."""
+    balances = full(np.uint8(_BIAS), 64)
+    for column in range(4):
+        for offset in range(column, column + 4 * STRIDE, STRIDE):
+            balances = balances + _balances(still, here + offset, moving, there + offset)
+    return _net(balances)
+
+
+@inline
+def agreement_of_eight(still: Cells, here: int, moving: Cells, there: int) -> Any:
+    """The same for a square of 8 x 8, in eight rows. Side by side, the rows of shifts share most of their loads."""
+    sums = full(np.uint16(0), 64)
+    for left in range(0, 8, 4):
+        first = second = third = fourth = full(np.uint8(_BIAS), 64)
+        for column in range(left, left + 4):
+            for row in range(8):
+                cell, shifted = here + column + row * STRIDE, there + column + row * STRIDE
+                first = first + _balances(still, cell, moving, shifted)
+                second = second + _balances(still, cell, moving, shifted + 2 * STRIDE)
+                third = third + _balances(still, cell, moving, shifted + 4 * STRIDE)
+                fourth = fourth + _balances(still, cell, moving, shifted + 6 * STRIDE)
+        sums = sums + join(join(_net(first), _net(second)), join(_net(third), _net(fourth)))
+    return sums
+
+
+@inline
+def _balances(still: Cells, here: int, moving: Cells, there: int) -> Any:
+    """Of one cell against eight in each of two rows, a byte at a time."""
+    shifted = join(load(moving, there, 8), load(moving, there + STRIDE, 8))
+    return balance(view(shifted ^ still.flat[np.uint64(here)], np.uint8))
+
+
+@inline
+def _net(balances: Any) -> Any:
+    """Each shift's four bytes as one number of bits."""
+    fours = view(balances, np.uint32)
+    twos = (fours & 0x00FF_00FF) + (fours >> 8 & 0x00FF_00FF)
+    return cast(twos + (twos >> 16), np.uint16) - 4 * _BIAS << 1
 
 
 @inline

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement, both_visible, position
+from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement_of_eight, both_visible, position
 from thenar.cues.lines.settings import BLOCK, CHANNELS
 from thenar.runtime.arrays import zeros
 from thenar.runtime.jit import inline, kernel
-from thenar.runtime.lanes import cast, full, largest, load, maximum, minimum, store
+from thenar.runtime.lanes import cast, largest, load, maximum, minimum, store
 
 _WINDOW = 64  # a block's shifts: 8 x 8, from -4 to 3 cells
 _BIAS = 2048  # keeps every gain positive, so that lanes can widen without a sign
@@ -18,6 +18,7 @@ _NEIGHBOUR_WEIGHT = 2
 _AFFINE_RIDGE = 2e4  # holds the refit to the coarse pose where few blocks agree
 _COUNTING = np.arange(_WINDOW, dtype=np.int32)
 _FIXED_POINT = 16
+_ROWS_IN_REACH = (abs(np.arange(_WINDOW) // 8 - 4) <= np.arange(4)[:, None]).astype(np.uint16)
 
 
 class Blocks(NamedTuple):
@@ -90,15 +91,11 @@ def settle(
     The neighbours outvote the block, which denies an impostor the freedom to pick each shift by luck.
     """
     gains, support, scratch, settled = blocks
+    in_reach = load(_ROWS_IN_REACH, reach * _WINDOW, _WINDOW)
     for block in range(rows * columns):
         top, left, start = block // columns * BLOCK, block % columns * BLOCK, block * _WINDOW
-        store(gains, start, full(np.uint16(0), _WINDOW))
-        for down in range(-reach - 1, reach, 2):
-            agree = agreement(still, position(top, left), moving, position(top + down, left - 4), BLOCK)
-            shift = (down + 4) * 8
-            store(gains, start + shift, cast(agree + _BIAS, np.uint16) - load(costs, shift, 16))
-        # Rows come in pairs, so the first was one too far.
-        store(gains, start + (3 - reach) * 8, full(np.uint16(0), 8))
+        agree = agreement_of_eight(still, position(top, left), moving, position(top - 4, left - 4))
+        store(gains, start, (agree + _BIAS - load(costs, 0, _WINDOW)) * in_reach)
     # Two sweeps make a 3 x 3 maximum. The first row and column of a window are forbidden, and part the windows.
     for start in range(8, rows * columns * _WINDOW, _WINDOW):
         store(scratch, start, _best_of_three(gains, start, 1))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement, position
+from thenar.cues.lines.cells import MARGIN, STRIDE, Cells, agreement_of_four, position
 from thenar.cues.lines.settings import BLOCK, Settings
 from thenar.runtime.arrays import empty, highest
 from thenar.runtime.jit import inline, kernel
@@ -105,8 +105,8 @@ def cast_votes(
             for group in range(first, last + 1, 8):
                 # The last two rows and the last eight columns overlap, so as to stay in view.
                 down, across = min(pair, lowest - 1), max(first, min(group, last - 7))
-                agree = agreement(
-                    still, position(top, left), moving, position(top + down, left + across), _SIDE
+                agree = agreement_of_four(
+                    still, position(top, left), moving, position(top + down, left + across)
                 )
                 above, below = halves(cast((agree + 2 * _NEUTRAL) >> 1, np.uint8))
                 store(votes, centre + down * _WIDTH + across, above)

@@ -9,9 +9,11 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
-from thenar import images
+from thenar import images, synthetic
+from thenar.comparing import registry
 from thenar.gallery import Limits
 from thenar.members import self_check
+from thenar.server import preview
 
 TOLD_TO_TERMINALS = {"accepted", "reason", "subject", "retry_after", "replayed", "door"}
 
@@ -238,6 +240,25 @@ def test_the_preview_shows_quality_or_what_to_correct(site, hand):
     assert not bad["usable"]
     assert bad["message"]
     assert len(list(site.gallery.log())) == events
+
+
+def test_the_preview_for_enrolment_refuses_what_enrolment_would(start):
+    site, pair = start(), [synthetic.capture("hand", person).pixels for person in (2, 3)]
+    both = encoded(np.hstack([pixels[: min(map(len, pair))] for pixels in pair]))
+    assert site.operator.upload("preview", both, trait="hand").json()["usable"]
+    previewed = site.operator.upload("preview", both, trait="hand", enrolling=True).json()
+    enrolled = site.operator.upload("enroll", both, trait="hand", subject="new").json()
+    assert previewed["error"] == enrolled["error"] == "several_hands"
+
+    class Unfussy:
+        def extract(self, sample):
+            return 0
+
+        def compare(self, reference, probe):
+            return 0
+
+    method, sample = registry.get_method("vein-crop", Unfussy()), images.load(BLANK)
+    assert [preview.examine(method, sample, enrolling).usable for enrolling in (False, True)] == [True, False]
 
 
 def test_metrics_count_without_naming_anyone(site, hand):

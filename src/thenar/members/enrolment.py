@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from thenar import images
-from thenar.comparing import batch, registry
+from thenar.comparing import batch
 from thenar.errors import (
     AlreadyEnrolled,
     Damaged,
@@ -87,9 +87,7 @@ class Enroller:
         with store.reading() as transaction:
             self._trait = traits.only(traits.held(transaction)) if trait is None else trait
             self._method = methods.get(transaction, self._trait)
-        # Published methods measure no quality, and miss too many true matches to police an enrolment.
-        default = self._method.name == registry.DEFAULT
-        self._judge = self._method if default else registry.get_method(self._trait)
+        self._judge = selection.judge_for(self._method)
         self._prepare = functools.partial(selection.prepare, self._method, self._judge, options.dpi)
 
     def one(self, name: str, sources: Sequence[images.ImageLike]) -> Enrolment:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thenar import images
-from thenar.comparing import batch
+from thenar.comparing import batch, registry
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.members import packing
 from thenar.methods.base import Method
@@ -66,13 +66,9 @@ def prepare(
             elif all(digest.result() != image.digest for image in submission.usable):
                 packed = workers.start(functools.partial(packing.pack, sample), original)
                 judged = judge.extract(sample)
-                if SEVERAL_HANDS in judged.notes:
-                    raise UnusableImage(
-                        "several_hands",
-                        "The image shows more than one hand. Enrol from one that shows only one.",
-                    )
-                if judged.quality < MIN_QUALITY:
-                    submission.poor.append((label, _poor(judged.quality)))
+                check_one_hand(judged)
+                if poor := too_poor(judged):
+                    submission.poor.append((label, poor))
                     continue
                 template = judged if method.name == judge.name else method.extract(sample)
                 submission.usable.append(Usable(label, digest.result(), packed.result(), template, judged))
@@ -127,7 +123,21 @@ def least_useful(judge: Method, enrolled: dict[int, Template], new: list[Usable]
     return chosen
 
 
-def _poor(quality: int) -> UnusableImage:
+def judge_for(method: Method) -> Method:
+    """Published methods measure no quality, and miss too many true matches to police an enrolment."""
+    return method if method.name == registry.DEFAULT else registry.get_method(method.trait)
+
+
+def check_one_hand(judged: Template) -> None:
+    if SEVERAL_HANDS in judged.notes:
+        raise UnusableImage(
+            "several_hands", "The image shows more than one hand. Enrol from one that shows only one."
+        )
+
+
+def too_poor(judged: Template) -> UnusableImage | None:
+    if (quality := judged.quality) >= MIN_QUALITY:
+        return None
     return UnusableImage(
         "low_quality",
         f"The image is too poor to enrol: its quality is {quality} of 100, and {MIN_QUALITY} is needed. "

@@ -7,7 +7,7 @@ import numpy as np
 
 from thenar.errors import UnusableImage
 from thenar.images import Sample
-from thenar.members.selection import MIN_QUALITY
+from thenar.members import selection
 from thenar.methods.base import Method
 from thenar.server.messages import Preview
 
@@ -16,11 +16,15 @@ _PICTURE_SIDE = 720
 
 def examine(method: Method, sample: Sample, enrolling: bool) -> Preview:
     quality = code = message = None
-    analysis = method.analyse(sample)
+    analysis = (selection.judge_for(method) if enrolling else method).analyse(sample)
     try:
         quality = analysis.template.quality
-        if enrolling and quality < MIN_QUALITY:
-            code, message = "low_quality", "Too poor to enrol. Take it again, sharp and evenly lit."
+        if enrolling:
+            selection.check_one_hand(analysis.template)
+            if poor := selection.too_poor(analysis.template):
+                raise poor
+        if analysis.method is not method:
+            method.extract(sample)  # It may refuse what the judge has passed.
     except UnusableImage as refusal:
         code, message = refusal.code, refusal.message
     return Preview(

@@ -25,6 +25,22 @@ def test_a_terminal_gets_its_doors_rules_and_the_card_number(club, hand, relay):
     assert pool.get("/v1/me").status_code == 401
 
 
+def test_a_camera_whose_key_is_revoked_is_no_longer_watched(site):
+    site.gallery.doors.add("pool")
+    alone, at_a_door = (site.gallery.keys.create("terminal", door=door) for door in (None, "pool"))
+    for _, secret in (alone, at_a_door):
+        site.client(secret).post("/v1/heartbeat", json={}).raise_for_status()
+
+    def watched():
+        return site.operator.get("/metrics").text.count("thenar_camera_last_seen_seconds{")
+
+    assert watched() == 2
+    site.gallery.keys.revoke(alone[0].id)
+    assert watched() == 1
+    site.gallery.doors.remove("pool")
+    assert (watched(), site.gallery.cameras.list()) == (0, [])
+
+
 def test_a_record_is_corrected_and_exported(site):
     assert site.operator.put("/v1/names/member-1", json={"name": "a/b"}).status_code == 204
     for change in ({"valid_until": "2099-01-01"}, {"suspended": True}):

@@ -9,7 +9,7 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from thenar.access import doors
+from thenar.access import doors, revoking
 from thenar.access.callers import ROLES, Caller, Role
 from thenar.errors import NotFound, UsageError
 from thenar.storage import events, names
@@ -70,7 +70,7 @@ class ApiKeys:
             row = transaction.row(sa.select(api_keys).filter_by(id=names.clean(key_id)))
             if row is None:
                 raise NotFound("unknown_key", "No key has that id. `thenar keys list` shows them.")
-            transaction.reseal(api_keys, row, transaction.open(api_keys, row) or b"", revoked=1)
+            revoking.revoke(transaction, row)
             _record(transaction, "revoke-key", actor, _described(transaction, row))
 
     def list(self) -> list[ApiKey]:

@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 
 import sqlalchemy as sa
 
-from thenar.access import hours
+from thenar.access import hours, revoking
 from thenar.access.hours import Hours
 from thenar.comparing import registry
 from thenar.errors import Damaged, NameTaken, NotFound, UsageError
@@ -73,7 +73,7 @@ class Doors:
             name, revoked = _row(transaction, name)["name"], []
             for key in transaction.scan(api_keys, api_keys.c.revoked == 0):
                 if transaction.open(api_keys, key) == name.encode():
-                    transaction.reseal(api_keys, key, name.encode(), revoked=1)
+                    revoking.revoke(transaction, key)
                     revoked.append(key["id"])
             transaction.delete(doors, name=name)
             events.record(transaction, "remove-door", actor, door=name)

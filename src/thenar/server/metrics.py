@@ -35,7 +35,9 @@ class Metrics:
             "thenar_camera_faults", "Outputs that did not work then.", ["camera", "door"], registry=registry
         )
 
-    def text(self, cameras: Iterable[Camera] = ()) -> bytes:
+    def text(self, cameras: Iterable[Camera]) -> bytes:
+        self._seen.clear()
+        self._faults.clear()
         for camera in cameras:
             self._seen.labels(camera.name, camera.door or "").set(camera.seen.timestamp())
             self._faults.labels(camera.name, camera.door or "").set(len(camera.faults))

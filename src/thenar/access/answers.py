@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 from thenar.errors import GalleryError
 
 Reason: TypeAlias = Literal["no_match", "locked", "expired", "not_allowed", "replay", "not_live"]
+ACCEPTED = "accepted"
+"""The outcome of a decision without a reason."""
 
 
 @dataclass(frozen=True)
@@ -67,4 +69,4 @@ class Decision:
 
 def outcome(reason: Reason | None, fault: GalleryError | None) -> str:
     """A decision in one word, for the log and the metrics."""
-    return fault.code if fault and reason == "no_match" else reason or "accepted"
+    return fault.code if fault and reason == "no_match" else reason or ACCEPTED

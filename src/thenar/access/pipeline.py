@@ -4,14 +4,15 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 
-from thenar.access import cameras, liveness, matching, recording, rules, screening
-from thenar.access.answers import Decision, Reason
+from thenar.access import cameras, matching, recording, rules, screening
+from thenar.access.answers import Decision
 from thenar.access.deadlines import Deadline
+from thenar.access.fakes import Examined, Examiner
 from thenar.access.fusing import Fusing
 from thenar.access.limits import Limits
 from thenar.access.matching import Match
-from thenar.access.replays import Replays, Showing
 from thenar.access.requests import Request
+from thenar.access.rules import Verdict
 from thenar.access.screening import Probes
 from thenar.comparing import comparison
 from thenar.errors import Slowed
@@ -19,7 +20,6 @@ from thenar.members import cache
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods
 from thenar.methods.base import Method
-from thenar.scoring.decision import threshold
 from thenar.storage.store import Store, logger
 from thenar.storage.transaction import Transaction
 
@@ -29,7 +29,7 @@ class Pipeline:
 
     def __init__(self, store: Store, methods: Methods, indexes: Indexes, limits: Limits) -> None:
         self._store, self._methods, self._indexes, self._limits = store, methods, indexes, limits
-        self._replays = Replays(store)
+        self._examiner = Examiner(store, limits)
 
     def decide(self, request: Request) -> Decision:
         with self._store.reading() as transaction:
@@ -42,31 +42,15 @@ class Pipeline:
             probes = screening.screen(methods, request)
         match = cache.retrying(self._store, lambda: self._match(request, methods, probes))
         with unhurried():
-            still, showings = self._examine(request, probes, match)
+            examined = self._examiner.examine(request, probes, match)
 
-        deadline, traits = request.deadline or Deadline(), list(probes.analyses)
+        deadline = request.deadline or Deadline()
         with self._store.recording(deadline.seconds_left) as transaction:
             deadline.check()
-            verdict = rules.judge(transaction, request, traits, match, self._limits)
-            # Any one of several traits may carry the decision, so each counts with what it would need alone.
-            alone = {
-                trait: rules.threshold(transaction, request, trait, match.comparisons, self._limits)
-                if request.several
-                else verdict.threshold
-                for trait in traits
-            }
-            lingers = False
-            if earlier := recording.earlier_answer(transaction, request, probes.digests):
-                verdict = recording.repeated(earlier, verdict)
-            elif not (lingers := not still and cameras.lingers(transaction, request, verdict)):
-                if verdict.reason not in ("no_match", "locked"):
-                    if fake := _fake(transaction, still, showings):
-                        verdict = replace(verdict, reason=fake, detail=None)
-                    elif verdict.reason is None:
-                        for showing in showings:
-                            showing.remember(transaction)
-                rules.count(transaction, request, verdict, self._limits)
-                recording.record(transaction, request, traits, probes.digests, verdict)
+            verdict = rules.judge(transaction, request, probes.traits, match, self._limits)
+            # Before a failure is counted, since that raises the thresholds.
+            alone = self._needed_alone(transaction, request, probes, match, verdict)
+            verdict = self._conclude(transaction, request, probes, examined, verdict)
             decision = Decision(
                 accepted=verdict.reason is None,
                 reason=verdict.reason,
@@ -76,13 +60,13 @@ class Pipeline:
                 refused=probes.refused,
                 candidates=match.candidates,
                 threshold=verdict.threshold,
-                extrapolated=any(comparison.extrapolated(methods[trait], alone[trait]) for trait in traits),
+                extrapolated=any(comparison.extrapolated(methods[trait], alone[trait]) for trait in alone),
                 time=transaction.local(request.shown),
                 card=verdict.card if verdict.reason is None else None,
                 detail=verdict.detail,
                 retry_after=verdict.locked_seconds or None,
-                replayed=earlier is not None or lingers,
-                door_failed=earlier is not None and recording.door_failed(transaction, request),
+                replayed=verdict.repeat,
+                door_failed=verdict.door_failed,
                 fault=verdict.fault,
             )
 
@@ -112,30 +96,30 @@ class Pipeline:
         best = max(matches, key=lambda match: match.score)
         return replace(best, comparisons=sum(match.comparisons for match in matches))
 
-    def _examine(self, request: Request, probes: Probes, match: Match) -> tuple[bool, list[Showing]]:
-        """Whether a hand that had to move did not, and each trait that counts as a replay would be known by.
+    def _needed_alone(
+        self, transaction: Transaction, request: Request, probes: Probes, match: Match, verdict: Verdict
+    ) -> dict[str, float]:
+        """Each trait's own threshold. Any one of several may carry the decision."""
+        if not request.several:
+            return dict.fromkeys(probes.traits, verdict.threshold)
+        return {
+            trait: rules.threshold(transaction, request, trait, match.comparisons, self._limits)
+            for trait in probes.traits
+        }
 
-        Only a likely match is examined, so that a flood of strangers stays cheap.
-        """
-        if match.subject is None or match.score < threshold(request.far):
-            return False, []
-        still = any(
-            (request.followers is not None or cameras.is_camera(self._store, request.caller))
-            and liveness.is_still(
-                self._store, probes.analyses[trait], request.followers or [], match.subject, sample
-            )
-            for trait, sample in match.samples.items()
-            if trait in liveness.TRAITS
-        )
-        if still or request.caller.trusted or not self._limits.refuse_replays:
-            return still, []
-        return False, [
-            self._replays.examine(probes.analyses[trait], match.subject, sample)
-            for trait, sample in match.samples.items()
-        ]
-
-
-def _fake(transaction: Transaction, still: bool, showings: list[Showing]) -> Reason | None:
-    if still:
-        return "not_live"
-    return "replay" if any(showing.is_replay(transaction) for showing in showings) else None
+    def _conclude(
+        self, transaction: Transaction, request: Request, probes: Probes, examined: Examined, verdict: Verdict
+    ) -> Verdict:
+        """A repeat of a request or a visit leaves no trace. Anything else is counted and logged."""
+        if earlier := recording.earlier_answer(transaction, request, probes.digests):
+            failed = recording.door_failed(transaction, request)
+            return replace(recording.repeated(earlier, verdict), repeat=True, door_failed=failed)
+        if not examined.still and cameras.lingers(transaction, request, verdict):
+            return replace(verdict, repeat=True)
+        if verdict.reason not in ("no_match", "locked") and (fake := examined.reason(transaction)):
+            verdict = replace(verdict, reason=fake, detail=None)
+        if verdict.reason is None:
+            examined.remember(transaction)
+        rules.count(transaction, request, verdict, self._limits)
+        recording.record(transaction, request, probes.traits, probes.digests, verdict)
+        return verdict

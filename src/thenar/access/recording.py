@@ -76,7 +76,7 @@ def earlier_answer(transaction: Transaction, request: Request, digests: list[str
 def repeated(earlier: Row, verdict: Verdict) -> Verdict:
     """A repeat is accepted only if the same subject was accepted then, and would be now."""
     outcome = earlier["outcome"]
-    if outcome != answers.outcome(None, None):
+    if outcome != answers.ACCEPTED:
         return replace(verdict, reason=outcome if outcome in get_args(Reason) else "no_match")
     return verdict if verdict.subject == earlier["subject"] else replace(verdict, reason="no_match")
 

@@ -1,4 +1,4 @@
-"""The third stage: whether a match lets someone in. All policy is here, for verify and identify alike.
+"""Whether a match lets someone in. All policy is here, for verify and identify alike.
 
 It runs alone and on the latest state, so that no attempt, removal or ban can slip in between.
 """
@@ -43,6 +43,9 @@ class Verdict:
     slowed: bool = False
     resembles: str | None = None
     """Who an unrecognised hand most likely was. It is only for the log."""
+    repeat: bool = False
+    """Whether this request or visit was answered before, so that the door has already been told."""
+    door_failed: bool = False
 
 
 def judge(
@@ -64,17 +67,13 @@ def judge(
     subject = match.subject if owner or fault else request.claim
     # Without a claim, a lock must not give away that a damaged record matched.
     lockable = request.claim or (subject if reason != "no_match" else None)
-    if (
-        lockable
-        and request.caller.id
-        and (wait := locks.seconds_left(transaction, lockable, request.caller.id))
-    ):
+    caller = request.caller.id
+    if lockable and caller and (wait := locks.seconds_left(transaction, lockable, caller)):
         return Verdict("locked", subject, needed, wait, fault)
     verdict = Verdict(reason, subject, needed, fault=fault, score=match.score, card=card, detail=detail)
     if request.claim or reason != "no_match":
         return verdict
     # A terminal that floods itself raises its own members' threshold, and is told to pause. A claim has its lock.
-    caller = request.caller.id
     slowed = caller is not None and budgets.failures(transaction, caller, limits) + 1 > limits.slow_after
     resembles = None if disputed else _near_miss(transaction, trait, comparisons, match)
     return replace(verdict, slowed=slowed, resembles=resembles)

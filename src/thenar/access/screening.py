@@ -27,6 +27,10 @@ class Probes:
     marks: skins.Marks
     """Only if several traits were shown."""
 
+    @property
+    def traits(self) -> list[str]:
+        return list(self.analyses)
+
     def templates(self, trait: str) -> list[Template]:
         return [analysis.template for analysis in self.analyses[trait]]
 
@@ -74,7 +78,7 @@ def screen(methods: Mapping[str, Method], request: Request) -> Probes:
             refusals.append((trait, copy.copy(refusal)))  # The traceback would keep the pixels alive.
     if not analyses and (methods or len(refusals) == len(request.attempts)):
         trait, last = [each for each in refusals if each[0] in methods or not methods][-1]
-        raise UnusableImage(last.code, f"{trait}: {last.message}") if request.several else last
+        raise last.about(trait) if request.several else last
     lost = {trait: refusal for trait, refusal in refusals if trait in methods and trait not in analyses}
     refused = [Refused(trait, refusal.code, refusal.message) for trait, refusal in lost.items()]
     return Probes(analyses, digests, refused, _marks(analyses) if request.several else {})

@@ -6,7 +6,7 @@ from thenar import synthetic
 from thenar.cli import main
 from thenar.errors import ThenarError
 from thenar.images import load
-from thenar.inputs import capture
+from thenar.inputs import camera
 
 
 def film(path, frames):
@@ -33,14 +33,14 @@ def test_keeps_the_sharp_well_lit_frame(tmp_path, trait, background):
     good = picture(trait, background=background)
     shaken, unfocused = cv2.blur(good, (9, 1)), cv2.GaussianBlur(good, (0, 0), 1.5)
     frames = [exposed(good, 0), exposed(good, 0.3), exposed(good, 3), shaken, good, unfocused]
-    assert np.array_equal(capture.photograph(film(tmp_path / "burst.avi", frames)).pixels, good)
+    assert np.array_equal(camera.photograph(film(tmp_path / "burst.avi", frames)).pixels, good)
 
 
 def test_the_burst_is_short(tmp_path):
     late = picture()[200:328, 200:328]
     early = cv2.blur(late, (5, 5))
-    video = film(tmp_path / "burst.avi", [early] * capture.BURST_FRAMES + [late])
-    assert np.array_equal(capture.photograph(video).pixels, early)
+    video = film(tmp_path / "burst.avi", [early] * camera.BURST_FRAMES + [late])
+    assert np.array_equal(camera.photograph(video).pixels, early)
 
 
 @pytest.mark.parametrize("mirrors", [False, True])
@@ -55,10 +55,10 @@ def test_the_image_comes_out_unmirrored(tmp_path, capsysbinary, mirrors):
 
 def test_a_missing_or_silent_camera_is_named(tmp_path):
     with pytest.raises(ThenarError, match="no camera or video file"):
-        capture.photograph(tmp_path / "video7")
+        camera.photograph(tmp_path / "video7")
     (tmp_path / "empty.avi").touch()
     with pytest.raises(ThenarError, match="gives no picture"):
-        capture.photograph(tmp_path / "empty.avi")
+        camera.photograph(tmp_path / "empty.avi")
 
 
 def test_a_16_bit_recording_keeps_its_bits(tmp_path):
@@ -87,7 +87,7 @@ class Webcam:
         self.rates = {cv2.VideoWriter.fourcc(*name): rate for name, rate in rates.items()}
         self.format, self.converts, self.now, self.released = next(iter(self.rates)), True, 0.0, False
         monkeypatch.setattr(cv2, "VideoCapture", lambda _: self)
-        monkeypatch.setattr(capture, "time", self)
+        monkeypatch.setattr(camera, "time", self)
 
     def monotonic(self):
         return self.now
@@ -125,7 +125,7 @@ class Webcam:
 )
 def test_frames_are_raw_unless_slow_and_a_burst_ends_in_time(monkeypatch, rates, used, seconds):
     webcam = Webcam(monkeypatch, rates)
-    capture.photograph(0)
+    camera.photograph(0)
     assert webcam.format == cv2.VideoWriter.fourcc(*used)
     assert webcam.now == pytest.approx(seconds)
     assert webcam.released
@@ -133,4 +133,4 @@ def test_frames_are_raw_unless_slow_and_a_burst_ends_in_time(monkeypatch, rates,
 
 def test_a_y16_camera_keeps_its_bits_however_slow(monkeypatch):
     Webcam(monkeypatch, {"Y16 ": 9, "MJPG": 30})
-    assert np.array_equal(capture.photograph(0).pixels, Webcam.DEEP)
+    assert np.array_equal(camera.photograph(0).pixels, Webcam.DEEP)

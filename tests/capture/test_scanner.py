@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from thenar.cli import main
 from thenar.errors import ThenarError
 from thenar.images import load
-from thenar.inputs import capture
+from thenar.inputs import scanner
 
 GLASS = 40  # mm
 
@@ -37,7 +37,7 @@ def sane(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("trait", "dpi"), [("hand", 500), ("foot", 300), ("palm-crop", 150)])
 def test_scans_the_whole_glass_in_grey_at_the_traits_resolution(sane, trait, dpi):
-    sample = capture.scan(trait)
+    sample = scanner.scan(trait)
     assert sample.dpi == dpi
     assert sample.pixels.shape == (int(GLASS / 25.4 * dpi),) * 2
     assert sample.pixels.dtype == "uint8"
@@ -50,7 +50,7 @@ def test_scans_the_whole_glass_in_grey_at_the_traits_resolution(sane, trait, dpi
 )
 def test_takes_a_resolution_that_the_scanner_has(sane, offer, dpi):
     sane(*offer)
-    assert capture.scan("hand", "test:1").dpi == dpi
+    assert scanner.scan("hand", "test:1").dpi == dpi
 
 
 @pytest.mark.parametrize("name", ["hand.png", "HAND.TIF"])
@@ -89,13 +89,13 @@ def test_a_failure_is_named_and_spares_the_old_file(sane, tmp_path, capsys, sett
 def test_no_scanner_at_all(sane, tmp_path):
     (tmp_path / "sane" / "dll.conf").write_text("")
     with pytest.raises(ThenarError, match="scanimage -L"):
-        capture.scan()
+        scanner.scan()
 
 
 def test_without_sane_the_error_names_the_package(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ThenarError, match="sane-utils"):
-        capture.scan()
+        scanner.scan()
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_wrong_use_is_refused_before_any_scan(tmp_path, monkeypatch, capsys, wor
 
 
 def test_reads_the_ways_in_which_drivers_list_options():
-    options = capture.parse_options(
+    options = scanner.parse_options(
         "  Scan mode:\n"
         "    --resolution auto||75|150|300|600|1200dpi [75]\n"
         "        Sets the resolution of the scanned image.\n"
@@ -128,9 +128,9 @@ def test_reads_the_ways_in_which_drivers_list_options():
         "    -x auto|0..216.069mm [216.069]\n"
         "    -y 0..297.011mm (in steps of 0.0999908) [100]\n"
     )
-    assert capture.glass_and_mode(options) == ["--source=FlatBed", "--mode=True Gray"]
-    assert capture.resolution_and_area(options, 500) == ["--resolution=600", "-x", "216.069", "-y", "297.011"]
-    assert capture.glass_and_mode({"--mode": "Lineart|Color"}) == ["--mode=Color"]
+    assert scanner.glass_and_mode(options) == ["--source=FlatBed", "--mode=True Gray"]
+    assert scanner.resolution_and_area(options, 500) == ["--resolution=600", "-x", "216.069", "-y", "297.011"]
+    assert scanner.glass_and_mode({"--mode": "Lineart|Color"}) == ["--mode=Color"]
 
 
 @pytest.mark.parametrize(
@@ -141,19 +141,19 @@ def test_reads_the_ways_in_which_drivers_list_options():
     ],
 )
 def test_brothers_brackets(modes, chosen):
-    options = capture.parse_options(f"    --mode {modes}24bit Color[Fast] [24bit Color[Fast]]\n")
-    assert capture.glass_and_mode(options) == [f"--mode={chosen}"]
+    options = scanner.parse_options(f"    --mode {modes}24bit Color[Fast] [24bit Color[Fast]]\n")
+    assert scanner.glass_and_mode(options) == [f"--mode={chosen}"]
 
 
 @pytest.mark.parametrize(("offer", "chosen"), [("None|JPEG", ["--compression=None"]), ("JPEG", [])])
 def test_hps_compression_is_switched_off_where_it_can_be(offer, chosen):
-    options = capture.parse_options(f"    --resolution 75|600dpi [75]\n    --compression {offer} [JPEG]\n")
-    assert capture.resolution_and_area(options, 500) == ["--resolution=600", *chosen]
+    options = scanner.parse_options(f"    --resolution 75|600dpi [75]\n    --compression {offer} [JPEG]\n")
+    assert scanner.resolution_and_area(options, 500) == ["--resolution=600", *chosen]
 
 
 @given(st.lists(st.integers(25, 9600), min_size=1), st.integers(50, 1200))
 def test_the_resolution_is_the_least_that_suffices(offered, wanted):
-    [setting] = capture.resolution_and_area({"--resolution": "|".join(map(str, offered)) + "dpi"}, wanted)
+    [setting] = scanner.resolution_and_area({"--resolution": "|".join(map(str, offered)) + "dpi"}, wanted)
     chosen = int(setting.removeprefix("--resolution="))
     assert chosen in offered
     assert chosen >= min(wanted, max(offered))

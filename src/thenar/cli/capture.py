@@ -51,7 +51,8 @@ def capture(
 
     from PIL import Image
 
-    from thenar.inputs.capture import photograph, scan
+    from thenar.inputs.camera import photograph
+    from thenar.inputs.scanner import scan
 
     if scanner:
         sample = scan(trait, device, dpi)

@@ -16,7 +16,7 @@ import numpy as np
 
 from thenar.errors import ThenarError, UsageError
 from thenar.images import Pixels, Sample
-from thenar.inputs import capture
+from thenar.inputs.camera import frames as pictures_of
 
 Frames: TypeAlias = Generator[tuple[float, Pixels | None], None, None]
 """Seconds, and the picture then. None stands for a camera that gives none."""
@@ -53,7 +53,7 @@ def frames(source: str) -> Frames:
     if source.startswith(("rtsp://", "rtsps://")):
         return watched(lambda: _streamed(source))
     if source.isdecimal() or source.startswith("/dev/"):
-        return watched(lambda: capture.frames(int(source) if source.isdecimal() else Path(source)))
+        return watched(lambda: pictures_of(int(source) if source.isdecimal() else Path(source)))
     raise UsageError(
         "no_camera", "The camera must be a number, a file in /dev, a video file or an RTSP address."
     )
@@ -116,7 +116,7 @@ def _recorded(file: Path) -> Frames:
     video = cv2.VideoCapture(str(file.absolute()))
     rate = video.get(cv2.CAP_PROP_FPS)
     video.release()
-    with contextlib.closing(capture.frames(file)) as pictures:
+    with contextlib.closing(pictures_of(file)) as pictures:
         yield from zip(itertools.count(0.0, 1 / (rate if rate > 0 else USUAL_RATE)), pictures)
 
 

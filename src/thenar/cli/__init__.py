@@ -1,4 +1,4 @@
-"""The `thenar` command. Every module here registers its commands on `app.app`.
+"""The `thenar` command. Every module here is imported, and registers any commands on `app.app`.
 
 This one imports next to nothing, because a failure before `main` begins is out of its reach.
 """

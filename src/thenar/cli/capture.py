@@ -7,7 +7,10 @@ from typing import Annotated
 
 import typer
 
-from thenar.cli.app import JsonOption, app, check_destination, example, note, report
+from thenar.cli.app import RECOGNISE, app, example
+from thenar.cli.arguments import check_destination
+from thenar.cli.options import JsonOption
+from thenar.cli.printing import note, report
 from thenar.errors import UsageError
 
 # These lose nothing and keep the resolution tag.
@@ -18,7 +21,7 @@ _FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
     epilog=example(
         "thenar capture --scanner | thenar identify -", "thenar capture --camera 1 --mirrored --out hand.png"
     ),
-    rich_help_panel="Recognise",
+    rich_help_panel=RECOGNISE,
 )
 def capture(
     device: Annotated[

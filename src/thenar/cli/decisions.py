@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thenar.access.callers import KEYHOLDER
-from thenar.cli.app import (
+from thenar.cli.app import RECOGNISE, Status, app, example
+from thenar.cli.arguments import expect_method, open_gallery, read_images, read_model
+from thenar.cli.options import (
     DpiOption,
     FarOption,
     GalleryMethodOption,
@@ -15,17 +17,9 @@ from thenar.cli.app import (
     JsonOption,
     ModelOption,
     ModelsMethodOption,
-    Status,
     TraitOption,
-    app,
-    example,
-    expect_method,
-    open_gallery,
-    read_images,
-    read_model,
-    report,
-    table,
 )
+from thenar.cli.printing import report, table
 from thenar.comparing.registry import TRAITS
 from thenar.scoring.decision import DEFAULT_FAR
 
@@ -34,7 +28,7 @@ if TYPE_CHECKING:
     from thenar.comparing.comparison import Comparison
     from thenar.gallery import Decision
 
-_PANEL = "Recognise"
+
 _IMAGE_HELP = "An image file, or - for standard input."
 _REASONS = {
     "no_match": "no match",
@@ -57,7 +51,7 @@ TraitsOption = Annotated[
 DoorOption = Annotated[str | None, typer.Option("--door", help="Apply this door's groups, hours and trait.")]
 
 
-@app.command(epilog=example("thenar compare first.png today.png --trait vein"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar compare first.png today.png --trait vein"), rich_help_panel=RECOGNISE)
 def compare(
     a: Annotated[str, typer.Argument(metavar="A", help=_IMAGE_HELP)],
     b: Annotated[str, typer.Argument(metavar="B", help=_IMAGE_HELP)],
@@ -89,7 +83,7 @@ def compare(
         "thenar verify member-17 today.png --far 0.001",
         "thenar verify member-17 --trait hand hand.png --trait foot foot.png",
     ),
-    rich_help_panel=_PANEL,
+    rich_help_panel=RECOGNISE,
 )
 def verify(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Who the person says they are.")],
@@ -111,7 +105,7 @@ def verify(
     _decide(request, method, location, as_json)
 
 
-@app.command(epilog=example("thenar capture --scanner | thenar identify -"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar capture --scanner | thenar identify -"), rich_help_panel=RECOGNISE)
 def identify(
     images: Annotated[
         list[str], typer.Argument(metavar="IMAGE...", help=f"{_IMAGE_HELP} Give one for each trait.")

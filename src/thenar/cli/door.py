@@ -9,18 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar.cli.app import (
-    DoorTraitOption,
-    GalleryOption,
-    JsonOption,
-    app,
-    example,
-    note,
-    open_gallery,
-    open_records,
-    report,
-    table,
-)
+from thenar.cli.app import RECOGNISE, app, example
+from thenar.cli.arguments import open_gallery, open_records
+from thenar.cli.options import DoorTraitOption, GalleryOption, JsonOption
+from thenar.cli.printing import note, report, table
 from thenar.errors import UsageError, missing_extra
 
 if TYPE_CHECKING:
@@ -35,7 +27,7 @@ _PINS, _BUS = "Relay and lights, by GPIO number", "MQTT and OSDP"
         "thenar door --camera 0 --gallery club.db --relay 17",
         "thenar door --camera visit.mp4 --server https://door.example.org --json",
     ),
-    rich_help_panel="Recognise",
+    rich_help_panel=RECOGNISE,
 )
 def door(
     context: typer.Context,

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar.cli.app import GalleryOption, JsonOption, app, counted, example, open_records, report, table
+from thenar.cli.app import app, example
+from thenar.cli.arguments import open_records
+from thenar.cli.options import GalleryOption, JsonOption
+from thenar.cli.printing import counted, report, table
 from thenar.errors import UsageError
 
 if TYPE_CHECKING:

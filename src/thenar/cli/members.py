@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thenar.cli.app import (
+from thenar.cli.app import SUBJECTS, Status, app, example
+from thenar.cli.arguments import expect_method, open_gallery, open_records, read_day, read_images
+from thenar.cli.options import (
     DpiOption,
     GalleryMethodOption,
     GalleryOption,
@@ -16,20 +18,8 @@ from thenar.cli.app import (
     JsonOption,
     PatternOption,
     SchedulerOption,
-    Status,
-    app,
-    counted,
-    example,
-    expect_method,
-    note,
-    open_gallery,
-    open_records,
-    progress,
-    read_day,
-    read_images,
-    report,
-    table,
 )
+from thenar.cli.printing import counted, note, progress, report, table
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
 from thenar.inputs.days import Order
@@ -40,7 +30,7 @@ if TYPE_CHECKING:
     from thenar.members.enrolment import Enrolment
     from thenar.upkeep.roster import Roster
 
-PANEL = "Manage subjects"
+
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The subject.")]
 DatesOption = Annotated[Order | None, typer.Option("--dates", help="How to read a day such as 01/02/2030.")]
 OptionalName = Annotated[str | None, typer.Argument(metavar="NAME", help="The subject.")]
@@ -50,7 +40,7 @@ OptionalName = Annotated[str | None, typer.Argument(metavar="NAME", help="The su
     epilog=example(
         "thenar enroll member-17 first.png --trait vein", "thenar enroll --from scans --trait hand"
     ),
-    rich_help_panel=PANEL,
+    rich_help_panel=SUBJECTS,
 )
 def enroll(
     name: OptionalName = None,
@@ -178,7 +168,7 @@ def _report_many(results: "list[Enrolment]", day: date | None, as_json: bool) ->
         raise typer.Exit(Status.UNUSABLE if unusable else Status.FAILED)
 
 
-@app.command("list", epilog=example("thenar list --search member-1"), rich_help_panel=PANEL)
+@app.command("list", epilog=example("thenar list --search member-1"), rich_help_panel=SUBJECTS)
 def list_subjects(
     search: Annotated[str | None, typer.Option(help="Any part of a name.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="At most this many.")] = None,
@@ -215,7 +205,7 @@ def state(subject: "Subject") -> str:
     return ", ".join(name for name, holds in states.items() if holds)
 
 
-@app.command(epilog=example("thenar remove member-17", "thenar remove --expired"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar remove member-17", "thenar remove --expired"), rich_help_panel=SUBJECTS)
 def remove(
     name: OptionalName = None,
     expired: Annotated[bool, typer.Option("--expired", help="Everyone past their last valid day.")] = False,
@@ -247,7 +237,7 @@ def remove(
     )
 
 
-@app.command(epilog=example("thenar expire member-17 2030-12-31"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar expire member-17 2030-12-31"), rich_help_panel=SUBJECTS)
 def expire(
     name: Name,
     day: Annotated[str, typer.Argument(metavar="DAY", help="The last valid day as YYYY-MM-DD, or never.")],
@@ -262,7 +252,7 @@ def expire(
     report({"subject": name, "valid_until": last}, text, as_json)
 
 
-@app.command(epilog=example("thenar unlock member-17"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar unlock member-17"), rich_help_panel=SUBJECTS)
 def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """End the locks that failures at terminals put on a subject."""
     with open_records(location) as gallery:
@@ -270,7 +260,7 @@ def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = Fal
     report({"subject": name}, f"Unlocked {name}.", as_json)
 
 
-@app.command(epilog=example("thenar duplicates --far 0.001"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar duplicates --far 0.001"), rich_help_panel=SUBJECTS)
 def duplicates(
     trait: Annotated[str | None, typer.Option(help="Only this trait.")] = None,
     far: Annotated[float, typer.Option(help="The chance of even one false pair in the list.")] = 0.01,

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar.cli.app import (
+from thenar.cli.app import UPKEEP, app, example
+from thenar.cli.arguments import check_destination, open_gallery, read_model
+from thenar.cli.options import (
     DpiOption,
     GalleryOption,
     GalleryTraitOption,
@@ -15,14 +17,8 @@ from thenar.cli.app import (
     PatternOption,
     SchedulerOption,
     TraitOption,
-    app,
-    check_destination,
-    counted,
-    example,
-    open_gallery,
-    read_model,
-    report,
 )
+from thenar.cli.printing import counted, report
 from thenar.comparing.registry import DEFAULT, get_method
 from thenar.errors import UsageError
 from thenar.workers import executor
@@ -31,7 +27,7 @@ if TYPE_CHECKING:
     from thenar.members.self_check import SelfCheck
     from thenar.methods.base import Method
 
-_PANEL = "Look after a gallery"
+
 _IN_USE = "The gallery uses"
 
 
@@ -40,7 +36,7 @@ _IN_USE = "The gallery uses"
         "thenar calibrate site-images --trait vein",
         "thenar calibrate scans --trait hand --method eigen --out eigen.model",
     ),
-    rich_help_panel=_PANEL,
+    rich_help_panel=UPKEEP,
 )
 def calibrate(
     dataset: Annotated[
@@ -84,7 +80,7 @@ def calibrate(
 @app.command(
     "method",
     epilog=example("thenar method radon --model radon.model", "thenar method default"),
-    rich_help_panel=_PANEL,
+    rich_help_panel=UPKEEP,
 )
 def switch_method(
     name: Annotated[

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar.cli.app import DpiOption, FarOption, JsonOption, Status, app, example, note, read_images, report
+from thenar.cli.app import Status, app, example
+from thenar.cli.arguments import read_images
+from thenar.cli.options import DpiOption, FarOption, JsonOption
+from thenar.cli.printing import note, report
 from thenar.comparing.registry import get_method
 from thenar.errors import ThenarError, UnusableImage, UsageError
 from thenar.scoring.decision import DEFAULT_FAR

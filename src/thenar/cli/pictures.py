@@ -6,22 +6,10 @@ from typing import Annotated
 
 import typer
 
-from thenar.cli.app import (
-    DpiOption,
-    JsonOption,
-    ModelOption,
-    ModelsMethodOption,
-    TraitOption,
-    app,
-    check_destination,
-    example,
-    note,
-    progress,
-    read_images,
-    read_model,
-    report,
-    table,
-)
+from thenar.cli.app import app, example
+from thenar.cli.arguments import check_destination, read_images, read_model
+from thenar.cli.options import DpiOption, JsonOption, ModelOption, ModelsMethodOption, TraitOption
+from thenar.cli.printing import note, progress, report, table
 from thenar.comparing.registry import get_method
 from thenar.errors import UsageError
 

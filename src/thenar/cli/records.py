@@ -6,21 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thenar.cli.app import (
-    GalleryOption,
-    JsonOption,
-    app,
-    check_destination,
-    counted,
-    example,
-    note,
-    open_gallery,
-    open_records,
-    read_day,
-    report,
-    table,
-)
-from thenar.cli.members import PANEL, DatesOption, Name, state
+from thenar.cli.app import SUBJECTS, app, example
+from thenar.cli.arguments import check_destination, open_gallery, open_records, read_day
+from thenar.cli.members import DatesOption, Name, state
+from thenar.cli.options import GalleryOption, JsonOption
+from thenar.cli.printing import counted, note, report, table
 from thenar.errors import UsageError
 
 if TYPE_CHECKING:
@@ -29,7 +19,7 @@ if TYPE_CHECKING:
 _RECENT_EVENTS = 20
 
 
-@app.command(epilog=example("thenar show member-17"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar show member-17"), rich_help_panel=SUBJECTS)
 def show(name: Name, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Show a subject's rights, samples and recent events."""
     with open_gallery(location) as gallery:
@@ -73,7 +63,7 @@ def show(name: Name, location: GalleryOption = None, as_json: JsonOption = False
 @app.command(
     "set",
     epilog=example("thenar set member-17 --group gym --card 00417", "thenar set member-17 --suspend"),
-    rich_help_panel=PANEL,
+    rich_help_panel=SUBJECTS,
 )
 def set_rights(
     name: Name,
@@ -109,7 +99,7 @@ def set_rights(
         report(asdict(gallery.subject(name)), f"Changed {name}.", as_json)
 
 
-@app.command(epilog=example("thenar rename member-17 member-71"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar rename member-17 member-71"), rich_help_panel=SUBJECTS)
 def rename(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The subject.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="A name that nobody has.")],
@@ -122,7 +112,7 @@ def rename(
     report({"subject": new}, f"{old} is now {new}.", as_json)
 
 
-@app.command(epilog=example("thenar export member-17 --out member-17.zip"), rich_help_panel=PANEL)
+@app.command(epilog=example("thenar export member-17 --out member-17.zip"), rich_help_panel=SUBJECTS)
 def export(
     name: Name,
     out: Annotated[Path, typer.Option(help="A new ZIP file. It is not encrypted.")],
@@ -140,7 +130,7 @@ def export(
     report({"subject": name, "file": out}, f"Wrote {out}. It holds their images, unencrypted.", as_json)
 
 
-@app.command("import", epilog=example("thenar import roster.csv --dry-run"), rich_help_panel=PANEL)
+@app.command("import", epilog=example("thenar import roster.csv --dry-run"), rich_help_panel=SUBJECTS)
 def import_roster(
     file: Annotated[
         Path,

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thenar.cli.app import (
+from thenar.cli.app import app, example
+from thenar.cli.arguments import read_model
+from thenar.cli.options import (
     DpiOption,
     JsonOption,
     MethodOption,
@@ -16,14 +18,8 @@ from thenar.cli.app import (
     PatternOption,
     SchedulerOption,
     TraitOption,
-    app,
-    counted,
-    example,
-    note,
-    progress,
-    read_model,
-    report,
 )
+from thenar.cli.printing import counted, note, progress, report
 from thenar.comparing import registry
 from thenar.errors import UnusableImage, UsageError
 from thenar.workers import executor

@@ -11,7 +11,8 @@ import sys
 import typer
 
 from thenar import cli
-from thenar.cli.app import Status, app, note, report
+from thenar.cli.app import Status, app
+from thenar.cli.printing import note, report
 from thenar.errors import ThenarError, UnusableImage
 
 

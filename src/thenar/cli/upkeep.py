@@ -10,22 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from thenar.cli.app import (
-    GalleryOption,
-    JsonOption,
-    app,
-    counted,
-    example,
-    open_gallery,
-    open_records,
-    read_day,
-    report,
-    report_each,
-    table,
-)
+from thenar.cli.app import UPKEEP, app, example
+from thenar.cli.arguments import open_gallery, open_records, read_day
+from thenar.cli.options import GalleryOption, JsonOption
+from thenar.cli.printing import counted, report, report_each, table
 from thenar.errors import UsageError
 
-_PANEL = "Look after a gallery"
 _RESTORED = {
     "added": "Comes",
     "dropped": "Goes, not in the backup",
@@ -42,7 +32,7 @@ _LOG_COLUMNS: dict[str, Callable[[Any], object]] = {
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
 
 
-@app.command(epilog=example("thenar backup club.backup"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar backup club.backup"), rich_help_panel=UPKEEP)
 def backup(file: File, location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Save the gallery to one encrypted file. Asks for a passphrase, or reads THENAR_PASSPHRASE."""
     with open_records(location) as gallery:
@@ -51,7 +41,7 @@ def backup(file: File, location: GalleryOption = None, as_json: JsonOption = Fal
     report({"file": file, "subjects": count}, f"Saved {counted(count, 'subject')} to {file}.", as_json)
 
 
-@app.command(epilog=example("thenar restore club.backup --gallery new.db"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar restore club.backup --gallery new.db"), rich_help_panel=UPKEEP)
 def restore(
     file: File,
     replace: Annotated[
@@ -86,7 +76,7 @@ def restore(
     report({"subjects": count, **restored}, "\n".join(lines), as_json)
 
 
-@app.command(epilog=example("thenar rekey"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar rekey"), rich_help_panel=UPKEEP)
 def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Encrypt the gallery under a new key, and move the old one out of the key file."""
     with open_records(location) as gallery:
@@ -100,7 +90,7 @@ def rekey(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     report({"key_file": gallery.key_file, "retired_file": retired}, text, as_json)
 
 
-@app.command(epilog=example("thenar repair"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar repair"), rich_help_panel=UPKEEP)
 def repair(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     """Check every subject's record, rebuild what is damaged, and drop what cannot be trusted."""
     with open_gallery(location) as gallery:
@@ -109,7 +99,7 @@ def repair(location: GalleryOption = None, as_json: JsonOption = False) -> None:
     report({"repaired": done}, text, as_json)
 
 
-@app.command(epilog=example("thenar zone", "thenar zone Europe/Berlin"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar zone", "thenar zone Europe/Berlin"), rich_help_panel=UPKEEP)
 def zone(
     name: Annotated[
         str | None, typer.Argument(metavar="NAME", help="Leave out to see the current one.")
@@ -127,7 +117,7 @@ def zone(
 
 @app.command(
     epilog=example("thenar log --since 2030-01-01 --until 2030-01-31 --csv > january.csv"),
-    rich_help_panel=_PANEL,
+    rich_help_panel=UPKEEP,
 )
 def log(
     subject: Annotated[str | None, typer.Option(help="Only this subject.")] = None,
@@ -161,7 +151,7 @@ def log(
             report_each("events", gallery.log(limit=limit, **wanted), _LOG_COLUMNS, as_json)
 
 
-@app.command(epilog=example("thenar retention 90", "thenar retention forever"), rich_help_panel=_PANEL)
+@app.command(epilog=example("thenar retention 90", "thenar retention forever"), rich_help_panel=UPKEEP)
 def retention(
     days: Annotated[
         str | None, typer.Argument(metavar="DAYS", help="Or forever. Leave out to see the current setting.")

@@ -69,12 +69,16 @@ def compare(
     result = comparison.compare(
         reference, probe, trait=trait, method=method, model=read_model(model), far=far, dpi=dpi
     )
+    conclude_comparison(result, as_json)
+
+
+def conclude_comparison(result: "Comparison", as_json: bool) -> None:
     if result.threshold is None:
         text = (
             f"Score {result.score:.6g}. The method accepts nobody without a --model from `thenar calibrate`."
         )
     else:
-        text = f"{'Accepted' if result else 'Rejected'}. {_evidence(result.score, result)}"
+        text = f"{'Accepted' if result else 'Rejected'}. {_evidence(result)}"
     _conclude(result, (), text, as_json)
 
 
@@ -133,7 +137,7 @@ def _decide(request: "Request", method: str | None, location: str | None, as_jso
         result = gallery.decide(request)
     text, more = _verdict(result), ["subject", "reason", "card"]
     if request.claim or result.candidates:
-        text += f" {_evidence(result.score, result)}"
+        text += f" {_evidence(result)}"
     if request.several:
         more += ["scores", "refused", "detail"]
         text += "".join(f"\n{trait}: {score:.2f} alone." for trait, score in result.scores.items())
@@ -154,8 +158,8 @@ def _verdict(result: "Decision") -> str:
     )
 
 
-def _evidence(score: float, result: "Comparison | Decision") -> str:
-    return f"Score {score:.2f}, threshold {result.threshold:.2f}{' (extrapolated)' * result.extrapolated}."
+def _evidence(result: "Comparison | Decision") -> str:
+    return f"Score {result.score:.2f}, threshold {result.threshold:.2f}{' (extrapolated)' * result.extrapolated}."
 
 
 def _conclude(result: "Comparison | Decision", more: Sequence[str], text: str, as_json: bool) -> None:

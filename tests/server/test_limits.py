@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from thenar.server.limits import MAX_HEADER_BYTES, MAX_IMAGES, MEGABYTE, Capacity, Decoding
+from thenar.server.capacity import MEGABYTE, Capacity
+from thenar.server.limits import MAX_HEADER_BYTES, MAX_IMAGES, Decoding
 from thenar.server.refusals import Refusal
 
 PART = b'--cut\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'

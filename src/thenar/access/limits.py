@@ -6,6 +6,7 @@ from thenar.errors import UsageError
 
 CLOCK_SKEW_SECONDS = 60
 """How far replicas' clocks may differ. A time further ahead than this shows that a clock was set back."""
+FEWEST_TRIES_PER_HOUR = 10
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,11 @@ class Limits:
     """Switch it off only to try a terminal, or load it, with the same files again and again."""
 
     def __post_init__(self) -> None:
-        if not (self.failures >= 1 and self.fade_seconds > 0 and self.tries_per_hour >= 10):
+        if not (
+            self.failures >= 1 and self.fade_seconds > 0 and self.tries_per_hour >= FEWEST_TRIES_PER_HOUR
+        ):
             raise UsageError(
                 "bad_limits",
-                "Limits need failures of 1 or more, fade_seconds above 0, and 10 or more tries_per_hour.",
+                "Limits need failures of 1 or more, fade_seconds above 0, "
+                f"and {FEWEST_TRIES_PER_HOUR} or more tries_per_hour.",
             )

@@ -31,7 +31,7 @@ class Request:
     """That of all the attempts, or one for each."""
     far: float = decision.DEFAULT_FAR
     dpi: float | None = None
-    top: int = 5
+    top: int = decision.DEFAULT_CANDIDATES
     idempotency_key: str | None = None
     shown: float = field(default_factory=lambda: time.time())
     """When the hand was shown, in seconds since 1970."""
@@ -43,7 +43,7 @@ class Request:
     """Who has just been decided on at this camera, and may still be in view."""
 
     def __post_init__(self) -> None:
-        decision.threshold(self.far)
+        decision.check_far(self.far)
         if self.claim is not None:
             object.__setattr__(self, "claim", names.clean(self.claim))
         self._check_attempts()

@@ -21,7 +21,7 @@ from thenar.cli.options import (
 )
 from thenar.cli.printing import report, table
 from thenar.comparing.registry import TRAITS
-from thenar.scoring.decision import DEFAULT_FAR
+from thenar.scoring.decision import DEFAULT_CANDIDATES, DEFAULT_FAR
 
 if TYPE_CHECKING:
     from thenar.access.requests import Request
@@ -116,7 +116,7 @@ def identify(
     ],
     traits: TraitsOption = None,
     far: FarOption = DEFAULT_FAR,
-    top: Annotated[int, typer.Option(help="How many candidates to list.")] = 5,
+    top: Annotated[int, typer.Option(help="How many candidates to list.")] = DEFAULT_CANDIDATES,
     dpi: DpiOption = None,
     door: DoorOption = None,
     method: GalleryMethodOption = None,

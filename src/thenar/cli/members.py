@@ -23,6 +23,7 @@ from thenar.cli.printing import counted, note, progress, report, table
 from thenar.comparing.registry import get_method
 from thenar.errors import UnusableImage, UsageError
 from thenar.inputs.days import Order
+from thenar.scoring.decision import DEFAULT_FALSE_ALARM_RATE
 from thenar.workers import executor
 
 if TYPE_CHECKING:
@@ -263,7 +264,9 @@ def unlock(name: Name, location: GalleryOption = None, as_json: JsonOption = Fal
 @app.command(epilog=example("thenar duplicates --far 0.001"), rich_help_panel=SUBJECTS)
 def duplicates(
     trait: Annotated[str | None, typer.Option(help="Only this trait.")] = None,
-    far: Annotated[float, typer.Option(help="The chance of even one false pair in the list.")] = 0.01,
+    far: Annotated[
+        float, typer.Option(help="The chance of even one false pair in the list.")
+    ] = DEFAULT_FALSE_ALARM_RATE,
     scheduler: SchedulerOption = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,

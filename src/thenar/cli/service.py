@@ -14,12 +14,13 @@ from typing import Annotated
 import typer
 
 from thenar.access.deadlines import DECISION_SECONDS
-from thenar.access.limits import Limits
+from thenar.access.limits import FEWEST_TRIES_PER_HOUR, Limits
 from thenar.cli.app import app, example
 from thenar.cli.options import GalleryOption, SchedulerOption
 from thenar.cli.printing import note
 from thenar.errors import UsageError, missing_extra
-from thenar.scoring.decision import DEFAULT_FAR, threshold
+from thenar.scoring.decision import DEFAULT_FAR, check_far
+from thenar.server.capacity import MEGABYTE, Capacity
 
 
 @app.command(epilog=example("thenar serve --gallery club.db --port 8000"))
@@ -32,11 +33,18 @@ def serve(
     ] = None,
     tls_key: Annotated[Path | None, typer.Option(exists=True, help="The certificate's private key.")] = None,
     far: Annotated[float, typer.Option(help="False accept rate; a terminal cannot loosen it.")] = DEFAULT_FAR,
-    lock_after: Annotated[int, typer.Option(min=1, help="Failures that lock a name at a terminal.")] = 5,
-    lock_seconds: Annotated[int, typer.Option(min=1, help="The first lock; each further one doubles.")] = 60,
+    lock_after: Annotated[
+        int, typer.Option(min=1, help="Failures that lock a name at a terminal.")
+    ] = Limits.failures,
+    lock_seconds: Annotated[int, typer.Option(min=1, help="The first lock; each further one doubles.")] = int(
+        Limits.lock_seconds
+    ),
     tries_per_hour: Annotated[
         int,
-        typer.Option(min=10, help="A terminal's chance of a false accept in an hour, in multiples of --far."),
+        typer.Option(
+            min=FEWEST_TRIES_PER_HOUR,
+            help="A terminal's chance of a false accept in an hour, in multiples of --far.",
+        ),
     ] = Limits.tries_per_hour,
     deadline: Annotated[
         float,
@@ -46,8 +54,12 @@ def serve(
         bool,
         typer.Option("--allow-replays", help="Accept the same file again. Only for trials and load tests."),
     ] = False,
-    max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest request.")] = 64,
-    max_requests: Annotated[int, typer.Option(min=1, help="Requests at once; more get 503.")] = 128,
+    max_upload: Annotated[
+        int, typer.Option(min=1, metavar="MB", help="The largest request.")
+    ] = Capacity.upload_bytes // MEGABYTE,
+    max_requests: Annotated[
+        int, typer.Option(min=1, help="Requests at once; more get 503.")
+    ] = Capacity.requests,
     webhook: Annotated[
         str | None,
         typer.Option(
@@ -64,7 +76,6 @@ def serve(
     _require_extra()
     from thenar.gallery import Gallery
     from thenar.server.app import create_server
-    from thenar.server.limits import MEGABYTE, Capacity
     from thenar.server.service import Service
     from thenar.server.webhook import Webhook
     from thenar.workers import executor
@@ -72,7 +83,7 @@ def serve(
     logging.basicConfig(format="%(message)s")
     # It quotes the bytes of a form that it cannot read, and the client is told anyway.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
-    threshold(far)
+    check_far(far)
     door = Webhook(webhook, os.environ.get("THENAR_WEBHOOK_SECRET", "")) if webhook else None
     limits = Limits(
         failures=lock_after,

@@ -5,7 +5,7 @@ from thenar.access.cameras import Trouble
 from thenar.access.requests import Request
 from thenar.door.visits import Answer, Film
 from thenar.gallery import Gallery
-from thenar.scoring.decision import DEFAULT_FAR, threshold
+from thenar.scoring.decision import DEFAULT_FAR, check_far
 
 
 class Local:
@@ -13,7 +13,7 @@ class Local:
         self, gallery: Gallery, door: str | None = None, trait: str | None = None, far: float | None = None
     ) -> None:
         self._gallery, self._far = gallery, DEFAULT_FAR if far is None else far
-        threshold(self._far)
+        check_far(self._far)
         self._caller = Caller.terminal("camera" if door is None else f"camera at {door}").at(door)
         self._trait = trait
 

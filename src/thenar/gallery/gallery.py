@@ -35,14 +35,14 @@ from thenar.members import (
     subjects,
     traits,
 )
-from thenar.members.duplicates import DEFAULT_FALSE_ALARM_RATE, Duplicate, Progress
+from thenar.members.duplicates import Duplicate, Progress
 from thenar.members.enrolment import Enroller, Enrolment, Options
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods
 from thenar.members.samples import StoredSample
 from thenar.methods.base import Method, uncalibrated
 from thenar.methods.templates import Model
-from thenar.scoring.decision import DEFAULT_FAR, threshold
+from thenar.scoring.decision import DEFAULT_CANDIDATES, DEFAULT_FALSE_ALARM_RATE, DEFAULT_FAR, check_far
 from thenar.storage import events, names
 from thenar.storage.store import Create, logger
 from thenar.upkeep import repair, restore
@@ -196,7 +196,7 @@ class Gallery(Records):
         *,
         trait: str | None = None,
         far: float = DEFAULT_FAR,
-        top: int = 5,
+        top: int = DEFAULT_CANDIDATES,
         dpi: float | None = None,
         terminal: str | None = None,
         door: str | None = None,
@@ -237,7 +237,7 @@ class Gallery(Records):
 
         `progress` wraps the list of each trait's steps, as `tqdm` does.
         """
-        threshold(far)
+        check_far(far)
         searched = self.traits() if trait is None else [trait]
 
         def search() -> list[Duplicate]:

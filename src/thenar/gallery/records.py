@@ -37,7 +37,8 @@ class Records:
     def __init__(
         self, location: PathLike | None = None, *, key_file: PathLike | None = None, create: Create = True
     ) -> None:
-        location = os.environ.get("THENAR_GALLERY") or None if location is None else location
+        if location is None:
+            location = os.environ.get("THENAR_GALLERY") or None
         self._store = Store(location, key_file, create)
         self.location = self._store.database.location
         self.keys = ApiKeys(self._store)
@@ -164,12 +165,17 @@ class Records:
         with self._store.writing() as transaction:
             transaction.connection.execute(schema.gallery.update(), {"log_days": days})
             events.record(transaction, "set-retention", actor, detail=f"{days} days" if days else "for good")
-        overdue = True
-        while overdue:
-            with self._store.step() as transaction:
-                while (overdue := events.drop_overdue(transaction)) and not transaction.has_lasted_a_step():
-                    pass
+        while self._drop_overdue_for_a_step():
+            pass
         self._store.database.settle(wipe=True)
+
+    def _drop_overdue_for_a_step(self) -> bool:
+        """Whether there may be more."""
+        with self._store.step() as transaction:
+            while events.drop_overdue(transaction):
+                if transaction.has_lasted_a_step():
+                    return True
+        return False
 
     def traits(self) -> list[str]:
         """The first has been held longest, and is the one that a decision uses if it names none."""

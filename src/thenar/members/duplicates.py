@@ -11,7 +11,6 @@ from thenar.runtime import workers
 from thenar.scoring import decision
 from thenar.storage.store import Store
 
-DEFAULT_FALSE_ALARM_RATE = 0.01
 _CERTAIN = 2
 """Points above its threshold at which a hit is a duplicate, whoever else comes close."""
 _NEIGHBOURS = 5

@@ -102,10 +102,10 @@ class Gate:
         return key
 
 
-class TerminalRoute(APIRoute):
+class _RoleRoute(APIRoute):
     """A route for keys whose role includes `role`. A dependency would run only after a JSON body."""
 
-    role: ClassVar[Role] = "terminal"
+    role: ClassVar[Role]
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -118,15 +118,19 @@ class TerminalRoute(APIRoute):
         return handle_if_allowed
 
 
-class OperatorRoute(TerminalRoute):
+class TerminalRoute(_RoleRoute):
+    role = "terminal"
+
+
+class OperatorRoute(_RoleRoute):
     role = "operator"
 
 
-class MonitorRoute(TerminalRoute):
+class MonitorRoute(_RoleRoute):
     role = "monitor"
 
 
-class AdminRoute(TerminalRoute):
+class AdminRoute(_RoleRoute):
     role = "admin"
 
 

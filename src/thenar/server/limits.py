@@ -1,39 +1,25 @@
-"""What the service takes in: how much, how many at once, and how slowly."""
+"""Hold requests to the `Capacity`: how large, how many at once, and how slow."""
 
 import asyncio
 import contextlib
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from thenar import images
+from thenar.server.capacity import MEGABYTE, Capacity
 from thenar.server.refusals import Refusal, overloaded
 
 FORM = "multipart/form-data"
-MEGABYTE = 2**20
 MAX_IMAGES = 10
 MAX_TEXT_BYTES = 4096
 MAX_HEADER_BYTES = 65_536
 HEADER_SECONDS = 30.0
 _FULL_UPLOADS_AT_ONCE = 8
 _FULL_DECODINGS_AT_ONCE = 1.5
-
-
-@dataclass(frozen=True)
-class Capacity:
-    upload_bytes: int = 64 * MEGABYTE
-    """One request's body. An A4 scan at 600 dpi is 35 MB uncompressed."""
-    upload_seconds: float = 30
-    pixels: int = 120_000_000
-    """All of one request's images together, once decoded: three such scans."""
-    requests: int = 128
-    """Being read, waiting or running."""
-    queue_seconds: float = 10
-    """Work that has waited this long for a thread is refused: whoever showed the hand has gone."""
 
 
 class Admission:

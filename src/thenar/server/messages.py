@@ -11,11 +11,12 @@ from thenar.comparing.registry import TRAITS
 from thenar.gallery import ROLES, ApiKey, Candidate, Door, Event, Refused, Subject
 from thenar.inputs.days import Order
 from thenar.members.enrolment import LeftOut
-from thenar.scoring.decision import LOOSEST_FAR
+from thenar.scoring.decision import DEFAULT_CANDIDATES, LOOSEST_FAR
 from thenar.server.limits import MAX_IMAGES
 from thenar.storage.names import MAX_LENGTH
 
-_LARGEST_PAGE = 1000
+_USUAL_PAGE, _LARGEST_PAGE = 100, 1000
+_MOST_CANDIDATES = 100
 
 
 def _written_day(value: object) -> date:
@@ -69,7 +70,9 @@ class VerifyForm(_FusingQuestion):
 
 class IdentifyForm(_FusingQuestion):
     image: Images = Field(description="One, or one of each trait.")
-    top: int = Field(5, ge=1, le=100, description="How many candidates an operator gets.")
+    top: int = Field(
+        DEFAULT_CANDIDATES, ge=1, le=_MOST_CANDIDATES, description="How many candidates an operator gets."
+    )
 
 
 class VisitForm(_Question, _Shown):
@@ -153,7 +156,7 @@ class Retention(_Asked):
 
 class SubjectQuery(_Asked):
     search: str | None = Field(None, description="Any part of a name.")
-    limit: PageSize = 100
+    limit: PageSize = _USUAL_PAGE
     offset: int = Field(0, ge=0)
     after: str | None = Field(None, description="A name, to read on from the last page.")
 
@@ -169,7 +172,7 @@ class LogQuery(_Asked):
 
 class LogPageQuery(LogQuery):
     before: int | None = Field(None, description="An event's id, to read on from the last page.")
-    limit: PageSize = 100
+    limit: PageSize = _USUAL_PAGE
 
 
 class KeyRequest(_Asked):

@@ -12,6 +12,7 @@ from thenar.server.refusals import Refusal
 
 MOST_FOR_A_KEY = 4
 """Each holds a dozen frames."""
+_RETRY_SECONDS = 5
 
 
 @dataclass
@@ -32,7 +33,10 @@ class Screens:
         """One frame at a time for each screen. One that falls silent is forgotten, with its frames."""
         if (key, name) not in self._open and Counter(each for each, _ in self._open)[key] >= MOST_FOR_A_KEY:
             raise Refusal(
-                429, "too_many_screens", "Too many door screens use this key. Give each its own.", 5
+                429,
+                "too_many_screens",
+                "Too many door screens use this key. Give each its own.",
+                _RETRY_SECONDS,
             )
         screen = self._open.setdefault((key, name), Screen())
         if screen.expiry:

@@ -10,8 +10,9 @@ from typing import TypeVar
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.gallery import Gallery
 from thenar.runtime import workers
-from thenar.scoring.decision import DEFAULT_FAR, threshold
-from thenar.server.limits import Admission, Capacity, Decoding
+from thenar.scoring.decision import DEFAULT_FAR, check_far
+from thenar.server.capacity import Capacity
+from thenar.server.limits import Admission, Decoding
 from thenar.server.metrics import Metrics
 from thenar.server.refusals import overloaded, unavailable
 from thenar.server.screens import Screens
@@ -37,7 +38,7 @@ class Service:
         webhook: Webhook | None = None,
         decision_seconds: float = DECISION_SECONDS,
     ) -> None:
-        threshold(far)
+        check_far(far)
         self.gallery = gallery
         self.far = far
         self.capacity = capacity or Capacity()

@@ -9,7 +9,7 @@ export const session = {
   end() { sessionStorage.removeItem("key"); location.reload(); },
 };
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message, retryAfter = 0, code = null) {
     super(message);
     Object.assign(this, { status, retryAfter, code });
@@ -55,6 +55,16 @@ export async function call(...request) {
   return (await send(...request)).json().catch(() => {
     throw new Refusal(0, UNREACHABLE);
   });
+}
+
+/** For requests that supersede each other. The function gives a request's reply, or null once a later one is made. */
+export function newestOnly() {
+  let newest;
+  return async (request) => {
+    newest = request;
+    const reply = await request;
+    return request === newest ? reply : null;
+  };
 }
 
 export async function download(path, name, query) {

@@ -1,7 +1,5 @@
 // Building the page. Text only ever enters it as text nodes.
 
-import { TRAITS } from "./words.js";
-
 const SVG = "http://www.w3.org/2000/svg";
 
 export function element(tag, properties = {}, ...children) {
@@ -72,25 +70,4 @@ export function onSubmit(form, work) {
       form.ariaBusy = "false";
     }
   };
-}
-
-/** What staff must know of a gallery that has raised its own thresholds. */
-export function raisedThresholds(raised) {
-  return Object.entries(raised).map(([trait, factor]) =>
-    banner(
-      "warn",
-      `Checks are stricter: ${TRAITS[trait] ?? trait}`,
-      `Different members look more alike than they should, so a match now needs ${factor} times the usual score.`,
-      "Members may need more tries. Clean the sensor, and ask whoever runs the service to calibrate it.",
-    ),
-  );
-}
-
-/** Offer the traits that the gallery holds, or every trait, starting on the one last used. */
-export function offerTraits(select, held, everyTrait = false) {
-  const offered = everyTrait || !held.length ? Object.keys(TRAITS) : held;
-  const last = localStorage.getItem("trait");
-  const first = held.includes(last) ? last : (held[0] ?? offered[0]);
-  select.append(...offered.map((trait) => new Option(TRAITS[trait] ?? trait, trait, trait === first, trait === first)));
-  select.addEventListener("change", () => localStorage.setItem("trait", select.value));
 }

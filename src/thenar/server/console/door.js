@@ -2,8 +2,9 @@
 
 import { call } from "./api.js";
 import { Camera, pause } from "./camera.js";
-import { verdict } from "./desk.js";
-import { banner, noticed, offerTraits, onSubmit } from "./dom.js";
+import { banner, noticed, onSubmit } from "./dom.js";
+import { offerTraits } from "./traits.js";
+import { verdict } from "./verdict.js";
 
 const IDLE_MS = 150;
 const RETRY_MS = 1000;

@@ -1,6 +1,6 @@
 // Enrolment at the desk. A new person and a known member are kept apart, so that no slip merges two people.
 
-import { call } from "./api.js";
+import { call, newestOnly } from "./api.js";
 import { desk } from "./desk.js";
 import { banner, confirmed, fields, noticed } from "./dom.js";
 import { counted, explained } from "./words.js";
@@ -24,13 +24,12 @@ async function enrolled(form) {
 /** The list from which a known member is picked. */
 function picker(form, name) {
   const { who, search, member } = form.elements;
-  let latest;
+  const newest = newestOnly();
   const offer = noticed(form, async () => {
-    const request = (latest = call("GET", "subjects", { query: { search: search.value, limit: OFFERED_MEMBERS } }));
-    const { subjects } = await request;
-    if (request !== latest) return;
+    const found = await newest(call("GET", "subjects", { query: { search: search.value, limit: OFFERED_MEMBERS } }));
+    if (!found) return;
     const option = (each) => new Option(`${each.name}${each.samples ? "" : " (no image yet)"}`, each.name, false, each.name === search.value);
-    member.replaceChildren(...subjects.map(option));
+    member.replaceChildren(...found.subjects.map(option));
   });
   function arrange() {
     for (const set of form.querySelectorAll("[data-who]")) set.hidden = set.disabled = set.dataset.who !== who.value;

@@ -1,6 +1,6 @@
 // The log: who came through which door, and who failed.
 
-import { call, download } from "./api.js";
+import { call, download, newestOnly } from "./api.js";
 import { element, fields, moment, noticed, tag } from "./dom.js";
 import { cell, listing, memberLink, nameCell } from "./tables.js";
 import { DETAILS, OUTCOMES } from "./words.js";
@@ -20,12 +20,12 @@ export function log(page, { me, today }) {
   const form = page.querySelector("form");
   const { door, outcome, since, until } = form.elements;
   outcome.append(...Object.entries(OUTCOMES).map(([code, [label]]) => new Option(label, code)));
-  let latest;
+  const newest = newestOnly();
 
   async function showCounts(query) {
-    const request = (latest = call("GET", "log/counts", { query }));
-    const { counts } = await request;
-    if (request !== latest) return;
+    const found = await newest(call("GET", "log/counts", { query }));
+    if (!found) return;
+    const { counts } = found;
     const known = Object.entries(counts).filter(([code]) => code in OUTCOMES && code !== "done");
     const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
     const chip = ([code, count]) => tag(`${OUTCOMES[code][0]}: ${count.toLocaleString()}`, OUTCOMES[code][1]);

@@ -1,8 +1,7 @@
 // Signing in, and moving between pages.
 
 import { call, session } from "./api.js";
-import { verify } from "./desk.js";
-import { element, noticed, onSubmit, raisedThresholds, template } from "./dom.js";
+import { element, noticed, onSubmit, template } from "./dom.js";
 import { door } from "./door.js";
 import { enrol } from "./enrol.js";
 import { keys } from "./keys.js";
@@ -11,6 +10,8 @@ import { member } from "./member.js";
 import { members } from "./members.js";
 import { roster } from "./roster.js";
 import { site } from "./site.js";
+import { raisedThresholds } from "./traits.js";
+import { verify } from "./verify.js";
 
 const PAGES = { enrol, verify, door, members, member, roster, log, site, keys };
 const ROLES = ["terminal", "operator", "admin"];

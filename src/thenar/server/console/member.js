@@ -5,14 +5,14 @@ import { confirmed, element, moment, noticed, onSubmit } from "./dom.js";
 import { eventCells } from "./log.js";
 import { removed, states } from "./members.js";
 import { cell, memberHash } from "./tables.js";
-import { FIELDS, split, TRAITS } from "./words.js";
+import { FIELDS, GROUP_SEPARATOR, split, TRAITS } from "./words.js";
 
 const RECENT_EVENTS = 20;
 
 function typedRights({ elements }) {
   const value = (input) => {
     if (input.type === "checkbox") return input.checked;
-    return input.name === "groups" ? split(input.value, /[,;|]/) : input.value.trim() || null;
+    return input.name === "groups" ? split(input.value, GROUP_SEPARATOR) : input.value.trim() || null;
   };
   return Object.fromEntries(Object.keys(FIELDS).map((field) => [field, value(elements[field])]));
 }

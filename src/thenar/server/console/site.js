@@ -3,7 +3,7 @@
 import { call, send } from "./api.js";
 import { confirmed, element, fields, noticed, onSubmit } from "./dom.js";
 import { actions, cell, nameCell } from "./tables.js";
-import { counted, split, TRAITS } from "./words.js";
+import { counted, GROUP_SEPARATOR, split, TRAITS } from "./words.js";
 
 function doors(page) {
   const [form, body, cancel] = [".door-form", "tbody", ".cancel"].map((part) => page.querySelector(part));
@@ -43,7 +43,7 @@ function doors(page) {
 
   async function save() {
     const { name, groups, hours, trait } = fields(form);
-    const json = { groups: split(groups, /[,;|]/), hours: split(hours, /[\n;]/), trait: trait || null };
+    const json = { groups: split(groups, GROUP_SEPARATOR), hours: split(hours, /[\n;]/), trait: trait || null };
     if (inputs.name.readOnly) await send("PATCH", `doors/${encodeURIComponent(name)}`, { json });
     else await send("POST", "doors", { json: { ...json, name } });
     edit();

@@ -1,5 +1,6 @@
 // Tables that are read a page at a time, and the buttons in their rows.
 
+import { newestOnly } from "./api.js";
 import { element, fields, noticed, onSubmit } from "./dom.js";
 
 const PAGE_ROWS = 50;
@@ -22,12 +23,11 @@ export function actions() {
 /** A table filtered by the page's form. `fetchRows` gets the last item so far. Returns a function that reloads it. */
 export function listing(page, fetchRows, toRow) {
   const [form, body, more, none] = ["form", "tbody", ".more", ".none"].map((part) => page.querySelector(part));
+  const newest = newestOnly();
   let last;
-  let latest;
   async function load(after) {
-    const request = (latest = fetchRows(fields(form), PAGE_ROWS + 1, after));
-    const items = await request;
-    if (request !== latest) return;
+    const items = await newest(fetchRows(fields(form), PAGE_ROWS + 1, after));
+    if (!items) return;
     // Earlier rows are left alone, with whatever is being typed in them.
     if (!after) body.replaceChildren();
     body.append(...items.slice(0, PAGE_ROWS).map(toRow));

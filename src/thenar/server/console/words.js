@@ -69,4 +69,5 @@ export function explained(code, message) {
 }
 
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const GROUP_SEPARATOR = /[,;|]/;
 export const split = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);

@@ -1,11 +1,16 @@
+import json
 import os
+import shutil
 import time
+import uuid
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import settings
 
 from thenar import synthetic
+from thenar.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -49,6 +54,57 @@ def eventually():
             time.sleep(0.02)
 
     return wait
+
+
+@pytest.fixture
+def ask(capsys):
+    """Runs a command with --json, and gives its exit status and the one object that it printed."""
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([*map(str, words), "--json"])
+        return status, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def postgres_admin():
+    if "THENAR_TEST_POSTGRES" not in os.environ:
+        pytest.skip("THENAR_TEST_POSTGRES does not name a PostgreSQL server")
+    url = sa.make_url(os.environ["THENAR_TEST_POSTGRES"]).set(drivername="postgresql+psycopg")
+    with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def postgres(postgres_admin):
+    """The URL of a fresh database."""
+    name = f"thenar_{uuid.uuid4().hex}"
+    postgres_admin.exec_driver_sql(f"CREATE DATABASE {name}")
+    url = postgres_admin.engine.url.set(drivername="postgresql", database=name)
+    yield url.render_as_string(hide_password=False)
+    postgres_admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def reachable(postgres, postgres_admin):
+    """`reachable(False)` cuts every connection to that database and shuts new ones out, until `reachable(True)`."""
+    name, run = sa.make_url(postgres).database, postgres_admin.exec_driver_sql
+
+    def allow(allowed):
+        run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS {allowed}")
+        run(f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{name}'")
+
+    return allow
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of the browser."""
+    return (
+        shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("chromium is not on PATH")
+    )
 
 
 @pytest.fixture(autouse=True)

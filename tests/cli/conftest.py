@@ -1,20 +1,4 @@
-import json
-
 import pytest
-
-from thenar.cli import main
-
-
-@pytest.fixture
-def ask(capsys):
-    """Runs a command with --json, and gives its exit status and the one object that it printed."""
-
-    def run(*words):
-        capsys.readouterr()
-        status = main([*map(str, words), "--json"])
-        return status, json.loads(capsys.readouterr().out)
-
-    return run
 
 
 @pytest.fixture

@@ -28,11 +28,8 @@ class Pixels:
         return -abs(reference - probe).mean()
 
 
-def printed(page):
+def printed(chromium, page):
     """The text that lies on the paper, without its spaces."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
@@ -43,7 +40,7 @@ def printed(page):
     return re.sub(r"\s", "", "".join(sheet.get_textpage().get_text_bounded() for sheet in paper))
 
 
-def test_every_rate_and_every_worst_pair_is_on_the_printed_page(crops, tmp_path):
+def test_every_rate_and_every_worst_pair_is_on_the_printed_page(chromium, crops, tmp_path):
     folder = shutil.copytree(crops, tmp_path / "set")
     (folder / "member-3/broken.png").write_text("no image")
     methods = [Pixels(f"a-method-with-a-rather-long-name-{side}", side) for side in (4, 8, 32)]
@@ -51,7 +48,7 @@ def test_every_rate_and_every_worst_pair_is_on_the_printed_page(crops, tmp_path)
         folder, trait="vein-crop", methods=methods, protocols=["all-pairs", "prepaid", "k-one"]
     )
     evaluation.write_report(found, tmp_path / "report.html")
-    text = printed(tmp_path / "report.html")
+    text = printed(chromium, tmp_path / "report.html")
     rows = [row for section in found.sections for table in section.tables() for row in table.rows]
     lines = [name + "".join(rate.point + rate.interval for rate in rates) for name, rates in rows]
     lines += [

@@ -1,9 +1,7 @@
 import contextlib
 import dataclasses
 import functools
-import os
 import time
-import uuid
 
 import pytest
 import sqlalchemy as sa
@@ -19,25 +17,6 @@ from thenar.upkeep import archive
 def hand():
     """`hand(person, shot)` is a generated vein crop."""
     return functools.cache(lambda person, shot=0: synthetic.capture("vein-crop", person, shot).pixels)
-
-
-@pytest.fixture
-def postgres_admin():
-    if "THENAR_TEST_POSTGRES" not in os.environ:
-        pytest.skip("THENAR_TEST_POSTGRES does not name a PostgreSQL server")
-    url = sa.make_url(os.environ["THENAR_TEST_POSTGRES"]).set(drivername="postgresql+psycopg")
-    with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
-        yield connection
-
-
-@pytest.fixture
-def postgres(postgres_admin):
-    """The URL of a fresh database."""
-    name = f"thenar_{uuid.uuid4().hex}"
-    postgres_admin.exec_driver_sql(f"CREATE DATABASE {name}")
-    url = postgres_admin.engine.url.set(drivername="postgresql", database=name)
-    yield url.render_as_string(hide_password=False)
-    postgres_admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

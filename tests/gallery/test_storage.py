@@ -254,18 +254,15 @@ def test_an_altered_last_day_admits_nobody_and_erases_nobody(club, sql, hand, re
 
 
 def test_requests_fail_closed_while_postgres_is_away_and_then_recover(
-    postgres, postgres_admin, opened, hand, refused
+    postgres, reachable, opened, hand, refused
 ):
-    gallery, name = opened(postgres), sa.make_url(postgres).database
+    gallery = opened(postgres)
     gallery.enroll("member-0", hand(0), trait="vein-crop")
-    postgres_admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-    postgres_admin.exec_driver_sql(
-        f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
-    )
+    reachable(False)
     for ask in (gallery.ping, lambda: gallery.identify(hand(0)), lambda: gallery.verify("member-0", hand(0))):
         with refused("unavailable"):
             ask()
-    postgres_admin.exec_driver_sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    reachable(True)
     assert gallery.identify(hand(0, 1))
 
 

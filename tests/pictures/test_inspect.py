@@ -1,12 +1,10 @@
 import io
-import json
 
 import cv2
 import numpy as np
 import pytest
 
 from thenar import synthetic
-from thenar.cli import main
 from thenar.comparing import inspection, pages
 from thenar.comparing.registry import TRAITS, get_method
 from thenar.errors import UnusableImage
@@ -27,11 +25,6 @@ def saved(tmp_path):
         return str(path)
 
     return save
-
-
-def run(capsys, *words):
-    status = main([*map(str, words), "--json"])
-    return status, json.loads(capsys.readouterr().out)
 
 
 class Brightness(Method):
@@ -84,36 +77,36 @@ def test_many_panels_wrap_and_never_overlap():
 @pytest.mark.parametrize(
     ("trait", "method"), [*((trait, "default") for trait in TRAITS), ("hand", "lengths")]
 )
-def test_two_images_get_the_score_of_compare(saved, tmp_path, capsys, trait, method):
+def test_two_images_get_the_score_of_compare(saved, tmp_path, ask, trait, method):
     words = saved(trait, 1), saved(trait, 1, 1), "--trait", trait, "--method", method
-    status, seen = run(capsys, "inspect", *words, "--out", tmp_path / "why.png")
+    status, seen = ask("inspect", *words, "--out", tmp_path / "why.png")
     assert status == 0
-    assert seen["score"] == run(capsys, "compare", *words)[1]["score"]
+    assert seen["score"] == ask("compare", *words)[1]["score"]
     assert len(seen["quality"]) == 2
     assert seen["shares"]
     assert len(cv2.imread(str(tmp_path / "why.png"))) > 3 * pages.PANEL_HEIGHT * pages.PAGE_DPI
 
 
-def test_one_image_from_standard_input(tmp_path, capsys, monkeypatch):
+def test_one_image_from_standard_input(tmp_path, ask, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(synthetic.capture("palm-crop", 1).png())))
-    status, seen = run(capsys, "inspect", "-", "--trait", "palm-crop", "--out", tmp_path / "SEEN.PDF")
+    status, seen = ask("inspect", "-", "--trait", "palm-crop", "--out", tmp_path / "SEEN.PDF")
     assert (status, seen["score"], len(seen["quality"])) == (0, None, 1)
     assert (tmp_path / "SEEN.PDF").read_bytes().startswith(b"%PDF")
 
 
-def test_a_refused_image_is_drawn_and_exits_3(saved, tmp_path, capsys):
+def test_a_refused_image_is_drawn_and_exits_3(saved, tmp_path, ask):
     (tmp_path / "notes.png").write_text("no picture")
     for image, code in ((saved("foot", 1), "wrong_trait"), (tmp_path / "notes.png", "not_an_image")):
         out = tmp_path / f"{code}.png"
-        status, seen = run(capsys, "inspect", saved("hand", 1), image, "--trait", "hand", "--out", out)
+        status, seen = ask("inspect", saved("hand", 1), image, "--trait", "hand", "--out", out)
         assert (status, seen["error"]) == (3, code)
         assert len(cv2.imread(str(out))) > pages.PANEL_HEIGHT * pages.PAGE_DPI
 
 
-def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, capsys):
+def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, ask):
     images = saved("palm-crop", 1), saved("palm-crop", 2)
     words = "--trait", "palm-crop", "--method", "eigen", "--out", tmp_path / "why.png"
-    status, seen = run(capsys, "inspect", *images, *words)
+    status, seen = ask("inspect", *images, *words)
     assert (status, seen["error"]) == (2, "needs_model")
 
     eigen = get_method("palm-crop", "eigen")
@@ -122,14 +115,12 @@ def test_a_method_that_needs_a_model_asks_for_it_and_uses_it(saved, tmp_path, ca
     model = fitting.with_arrays(eigen, {**eigen.learn(templates, None), **calibration}).model
     (tmp_path / "eigen.model").write_bytes(model.to_bytes())
     words = *images, "--trait", "palm-crop", "--model", tmp_path / "eigen.model"
-    status, seen = run(capsys, "inspect", *words, "--out", tmp_path / "why.png")
-    assert (status, seen["score"]) == (0, run(capsys, "compare", *words)[1]["score"])
+    status, seen = ask("inspect", *words, "--out", tmp_path / "why.png")
+    assert (status, seen["score"]) == (0, ask("compare", *words)[1]["score"])
 
 
 @pytest.mark.parametrize("out", ["palm-crop-1-0.png", "seen.txt", "seen", "nowhere/seen.png"])
-def test_a_bad_destination_changes_nothing(saved, tmp_path, capsys, out):
-    status, seen = run(
-        capsys, "inspect", saved("palm-crop", 1), "--trait", "palm-crop", "--out", tmp_path / out
-    )
+def test_a_bad_destination_changes_nothing(saved, tmp_path, ask, out):
+    status, seen = ask("inspect", saved("palm-crop", 1), "--trait", "palm-crop", "--out", tmp_path / out)
     assert (status, seen["error"]) == (2, "usage")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [synthetic.capture("palm-crop", 1).png()]

@@ -1,12 +1,10 @@
 import itertools
-import json
 import sys
 import textwrap
 
 import pytest
 
 from thenar import synthetic
-from thenar.cli import main
 from thenar.comparing import registry
 
 MATCHER = """
@@ -60,15 +58,6 @@ def forget(desk):
         registry._trusted.clear()
 
     return drop
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*words):
-        status = main([*map(str, words), "--json"])
-        return status, json.loads(capsys.readouterr().out)
-
-    return command
 
 
 @pytest.fixture(scope="session")

@@ -22,9 +22,9 @@ def install(folder, name, reference, package="lab"):
     sys.path.append(str(folder))
 
 
-def test_a_module_in_the_current_folder_is_evaluated_alone_and_in_a_fusion(module, run, crops):
+def test_a_module_in_the_current_folder_is_evaluated_alone_and_in_a_fusion(module, ask, crops):
     name = f"{module()}:Mine"
-    status, found = run("evaluate", crops, *TRAIT, "--method", name, "--method", f"sum:compcode+{name}")
+    status, found = ask("evaluate", crops, *TRAIT, "--method", name, "--method", f"sum:compcode+{name}")
     assert status == 0
     assert f'"{name}"' in json.dumps(found)
     assert f'"sum:compcode+{name}"' in json.dumps(found)
@@ -55,11 +55,11 @@ def test_worker_processes_import_it_themselves_and_notice_another_version(module
 
 
 @pytest.mark.parametrize("form", ["{}:Mine", "sum:compcode+{}:Mine", "sum:{}:Mine", "sum:sum:{}+radon"])
-def test_a_model_file_loads_no_code(form, module, run, crops, desk):
+def test_a_model_file_loads_no_code(form, module, ask, crops, desk):
     name, image = module(), crops / "member-0/0.png"
     sys.path.append(str(desk))
     (desk / "sent.model").write_bytes(thenar.Model(form.format(name), "vein-crop", "1", {}).to_bytes())
-    assert run("enroll", "member-0", image, *TRAIT)[0] == 0
+    assert ask("enroll", "member-0", image, *TRAIT)[0] == 0
     for command, code in [
         (("compare", image, image, *TRAIT), "untrusted_method"),
         (("inspect", image, *TRAIT, "--out", "seen.png"), "untrusted_method"),
@@ -67,19 +67,19 @@ def test_a_model_file_loads_no_code(form, module, run, crops, desk):
         (("score", crops, crops, *TRAIT, "--out", "scores.csv"), "wrong_model"),
         (("evaluate", crops, *TRAIT), "wrong_model"),
     ]:
-        status, answer = run(*command, "--model", "sent.model")
+        status, answer = ask(*command, "--model", "sent.model")
         assert (status, answer["error"]) == (2, code)
     assert not list(desk.glob("*.imported"))
 
 
 def test_a_gallery_or_backup_runs_it_only_once_it_is_named_again(
-    module, forget, run, site, crops, desk, monkeypatch
+    module, forget, ask, site, crops, desk, monkeypatch
 ):
     name, image = module(), crops / "member-0/0.png"
     monkeypatch.setenv("THENAR_PASSPHRASE", "a long enough passphrase")
-    assert run("enroll", "member-0", image, *TRAIT)[0] == 0
-    assert run("calibrate", site, *TRAIT, "--method", f"{name}:Mine")[0] == 0
-    assert run("backup", "club.backup")[0] == 0
+    assert ask("enroll", "member-0", image, *TRAIT)[0] == 0
+    assert ask("calibrate", site, *TRAIT, "--method", f"{name}:Mine")[0] == 0
+    assert ask("backup", "club.backup")[0] == 0
     forget(name)
     restore = ("restore", "club.backup", "--gallery", "other.db")
     for command in [
@@ -92,17 +92,17 @@ def test_a_gallery_or_backup_runs_it_only_once_it_is_named_again(
         ("method",),
         restore,
     ]:
-        status, answer = run(*command)
+        status, answer = ask(*command)
         assert (status, answer["error"]) == (2, "untrusted_method")
-    assert run("list")[0] == 0
+    assert ask("list")[0] == 0
     assert not list(desk.glob("*.imported"))
 
-    assert run("verify", "member-0", image, "--method", f"{name}:Mine")[0] == 0
+    assert ask("verify", "member-0", image, "--method", f"{name}:Mine")[0] == 0
     forget(name)
     monkeypatch.setenv("THENAR_METHODS", f"other:Mine, {name}:Mine")
-    assert run(*restore)[0] == 0
-    assert run("identify", image, "--gallery", "other.db")[1]["subject"] == "member-0"
-    assert run("verify", "member-0", crops / "member-1/0.png")[0] == 1
+    assert ask(*restore)[0] == 0
+    assert ask("identify", image, "--gallery", "other.db")[1]["subject"] == "member-0"
+    assert ask("verify", "member-0", crops / "member-1/0.png")[0] == 1
 
 
 def test_editing_the_code_stops_its_gallery_unless_it_has_a_version(module, forget, site, crops, desk):
@@ -124,22 +124,22 @@ def test_editing_the_code_stops_its_gallery_unless_it_has_a_version(module, forg
 
 
 def test_an_installed_method_needs_no_naming_and_is_imported_only_when_used(
-    module, forget, run, site, crops, desk
+    module, forget, ask, site, crops, desk
 ):
     packages, image = desk / "packages", crops / "member-0/0.png"
     packages.mkdir()
     name = module(folder=packages)
     install(packages, "lab-matcher", f"{name}:Mine")
     install(packages, "radon", f"{name}:Mine", "impostor")
-    assert "lab-matcher" in run("compare", image, image, *TRAIT, "--method", "typo")[1]["message"]
-    assert run("compare", image, image, *TRAIT, "--method", "radon")[1]["score"] == pytest.approx(0, abs=1e-3)
+    assert "lab-matcher" in ask("compare", image, image, *TRAIT, "--method", "typo")[1]["message"]
+    assert ask("compare", image, image, *TRAIT, "--method", "radon")[1]["score"] == pytest.approx(0, abs=1e-3)
     assert not list(packages.glob("*.imported"))
 
-    assert run("calibrate", site, *TRAIT, "--method", "lab-matcher", "--out", "lab.model")[0] == 0
+    assert ask("calibrate", site, *TRAIT, "--method", "lab-matcher", "--out", "lab.model")[0] == 0
     forget(name)
-    assert run("compare", image, image, *TRAIT, "--model", "lab.model")[0] == 0
+    assert ask("compare", image, image, *TRAIT, "--model", "lab.model")[0] == 0
     install(packages, "lab-matcher", "elsewhere:Mine", "rival")
-    assert "Both" in run("compare", image, image, *TRAIT, "--model", "lab.model")[1]["message"]
+    assert "Both" in ask("compare", image, image, *TRAIT, "--model", "lab.model")[1]["message"]
 
 
 def test_an_entry_point_is_not_looked_for_in_the_current_folder(module, desk):

@@ -41,20 +41,20 @@ class AllAtOnce(Mine):
 
 
 @pytest.mark.parametrize("kind", ["Pairwise", "AllAtOnce"])
-def test_a_fault_is_an_error_and_never_an_accept(kind, module, run, site, crops, monkeypatch):
+def test_a_fault_is_an_error_and_never_an_accept(kind, module, ask, site, crops, monkeypatch):
     name, image = f"{module(FAILING)}:{kind}", crops / "member-0/0.png"
-    assert run("calibrate", site, *TRAIT, "--method", name)[0] == 0
-    assert run("enroll", "member-0", image)[0] == 0
-    assert run("verify", "member-0", image)[0] == 0
+    assert ask("calibrate", site, *TRAIT, "--method", name)[0] == 0
+    assert ask("enroll", "member-0", image)[0] == 0
+    assert ask("verify", "member-0", image)[0] == 0
     for code, cause in FAULTS.values():
         monkeypatch.setenv("FAULT", code)
         for command in ("verify", "member-0", image), ("identify", image):
-            status, answer = run(*command)
+            status, answer = ask(*command)
             assert (status, name in answer["message"]) == (2, True)
             assert any(words in answer["message"] for words in cause.split("|"))
         with pytest.raises(thenar.UsageError, match=cause):
             thenar.evaluate(crops, trait="vein-crop", methods=[f"max:compcode+{name}"])
-    assert [event["outcome"] for event in run("log")[1]["events"]].count("accepted") == 1
+    assert [event["outcome"] for event in ask("log")[1]["events"]].count("accepted") == 1
 
 
 class Remembering:
@@ -85,7 +85,7 @@ def test_it_is_fitted_on_other_people_even_if_it_keeps_what_it_learns():
     assert "Fitted here" in found.extractions[0].notes[0]
 
 
-def test_what_it_learns_is_stored_in_the_model_and_in_a_fusion(module, run, site, crops):
+def test_what_it_learns_is_stored_in_the_model_and_in_a_fusion(module, ask, site, crops):
     name = module("""
         class Centred(Mine):
             def learn(self, templates, subjects):
@@ -96,10 +96,10 @@ def test_what_it_learns_is_stored_in_the_model_and_in_a_fusion(module, run, site
     """)
     own, other = crops / "member-0/0.png", crops / "member-1/0.png"
     for method in f"{name}:Centred", f"sum:compcode+{name}:Centred":
-        assert run("compare", own, own, *TRAIT, "--method", method)[1]["error"] == "needs_model"
-        assert run("calibrate", site, *TRAIT, "--method", method, "--out", "own.model")[0] == 0
+        assert ask("compare", own, own, *TRAIT, "--method", method)[1]["error"] == "needs_model"
+        assert ask("calibrate", site, *TRAIT, "--method", method, "--out", "own.model")[0] == 0
         options = (*TRAIT, "--method", method, "--model", "own.model", "--far", "0.01")
-        assert [run("compare", own, probe, *options)[0] for probe in (own, other)] == [0, 1]
+        assert [ask("compare", own, probe, *options)[0] for probe in (own, other)] == [0, 1]
 
 
 @pytest.mark.parametrize(

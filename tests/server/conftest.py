@@ -65,10 +65,10 @@ def start(tmp_path):
     """Start a service, by default on this test's SQLite gallery. Each start is a replica of the others."""
     with contextlib.ExitStack() as stack:
 
-        def start(location=tmp_path / "club.db", lockout=None, refuse_replays=False, **settings):
+        def start(location=tmp_path / "club.db", limits=None, refuse_replays=False, **settings):
             # Most tests show the same few images again and again.
-            lockout = dataclasses.replace(lockout or Limits(), refuse_replays=refuse_replays)
-            gallery = stack.enter_context(Gallery(location, key_file=tmp_path / "club.key", limits=lockout))
+            limits = dataclasses.replace(limits or Limits(), refuse_replays=refuse_replays)
+            gallery = stack.enter_context(Gallery(location, key_file=tmp_path / "club.key", limits=limits))
             return Site(stack, gallery, **settings)
 
         yield start

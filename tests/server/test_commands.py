@@ -1,7 +1,6 @@
 import contextlib
 import datetime
 import ipaddress
-import json
 import socket
 import ssl
 import subprocess
@@ -90,12 +89,8 @@ def test_the_service_does_not_replace_a_lost_gallery_with_an_empty_one(tmp_path,
 
 
 @pytest.fixture
-def keys(tmp_path, capsys):
-    def keys(*words):
-        status = main(["keys", *words, "--gallery", str(tmp_path / "club.db"), "--json"])
-        return status, json.loads(capsys.readouterr().out)
-
-    return keys
+def keys(tmp_path, ask):
+    return lambda *words: ask("keys", *words, "--gallery", tmp_path / "club.db")
 
 
 def test_keys_are_made_listed_and_revoked(keys, tmp_path):

@@ -1,6 +1,5 @@
 import io
 import re
-import shutil
 from datetime import UTC, date, datetime, timedelta
 
 import cv2
@@ -46,10 +45,7 @@ def film(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(film):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
+def browser(chromium, film):
     with sync_playwright() as playwright:
         flags = [*FLAGS, f"--use-file-for-fake-video-capture={film.file}"]
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
@@ -199,7 +195,7 @@ def test_enrol_verify_search_and_remove_by_keyboard(site, sign_in, hand):
 
 
 def test_a_member_is_unlocked_and_given_an_end(club, sign_in, hand):
-    site = club(lockout=Limits(lock_seconds=3600))
+    site = club(limits=Limits(lock_seconds=3600))
     for _ in range(5):
         site.terminal.upload("verify", hand(2), subject="member-1")
     page = sign_in(site, site.keys["operator"], "members")

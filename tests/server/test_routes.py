@@ -149,7 +149,7 @@ def test_a_lock_holds_across_replicas_until_unlock(club, start, hand):
 
 
 def test_a_flood_slows_only_that_terminal(club, hand):
-    site = club(lockout=Limits(slow_after=2))
+    site = club(limits=Limits(slow_after=2))
     replies = [site.terminal.upload("identify", hand(2)) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert 0 < int(replies[-1].headers["Retry-After"]) <= 30
@@ -215,7 +215,7 @@ def test_the_log_is_read_in_pages_and_exported_whole(site, monkeypatch):
 
 
 def test_concurrent_scores_equal_sequential_ones(club, hand):
-    site = club(lockout=Limits(failures=1000))
+    site = club(limits=Limits(failures=1000))
     probes = 4 * [hand(1, 1), hand(2), hand(1, 2), hand(3)]
     with ThreadPoolExecutor(8) as pool:
         replies = pool.map(lambda image: site.operator.upload("verify", image, subject="member-1"), probes)

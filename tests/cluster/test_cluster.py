@@ -205,8 +205,7 @@ def test_serve_keeps_its_index_on_the_workers_until_it_dies(site, pool, tmp_path
     eventually(lambda: not any(rooms(site).values()))
 
 
-def test_work_fails_without_the_scheduler_and_goes_on_when_it_is_back(new_site, monkeypatch, eventually):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+def test_work_fails_without_the_scheduler_and_goes_on_when_it_is_back(new_site, eventually):
     site = new_site()
     with executor(site.address) as pool:
         waiting = pool.submit(abs, -1)

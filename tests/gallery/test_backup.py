@@ -16,7 +16,7 @@ from thenar.errors import GalleryError, UsageError
 from thenar.gallery import Door
 from thenar.members import packing, subjects, traits
 from thenar.methods.templates import Model
-from thenar.storage import schema
+from thenar.storage import schema, zones
 from thenar.storage.store import Store
 from thenar.upkeep import archive, restore
 from thenar.upkeep.swapping import Swap
@@ -147,7 +147,7 @@ def test_what_a_release_stored_still_opens(release, stored_by):
         assert [key.role for key in gallery.keys.list()] == ["terminal"]
         assert not gallery.identify(synthetic.capture("vein-crop", 2).png(), terminal="door")
         assert gallery.repair() == {}
-        assert gallery.zone()
+        assert gallery.zone().key == zones.of_this_machine()
         with gallery._store.reading() as transaction:
             for row in transaction.scan(schema.samples):
                 sample = packing.unpack(transaction.open(schema.samples, row))

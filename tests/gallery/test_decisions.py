@@ -17,7 +17,6 @@ from thenar.comparing import comparison
 from thenar.errors import UnusableImage
 
 BLANK = np.full((256, 256), 128, np.uint8)
-YESTERDAY = date.today() - timedelta(1)
 
 
 def test_verify_identify_and_compare_agree(club, hand):
@@ -108,16 +107,18 @@ def test_threads_get_the_same_answers_while_the_gallery_changes(club, hand):
     assert found == expected * 6
 
 
-def test_expiry_is_told_only_after_a_match(club, hand):
-    club.set_valid_until("member-0", YESTERDAY)
-    club.set_valid_until("member-1", date.today())
+def test_expiry_is_told_only_after_a_match(club, hand, wait):
+    today = datetime.fromtimestamp(time.time(), club.zone()).date()
+    yesterday = today - timedelta(1)
+    club.set_valid_until("member-0", yesterday)
+    club.set_valid_until("member-1", today)
     assert club.verify("member-0", hand(0, 1)).reason == "expired"
     assert club.verify("member-0", hand(7)).reason == "no_match"
     found = club.identify(hand(0, 1))
     assert (found.accepted, found.subject, found.reason) == (False, None, "expired")
     assert club.verify("member-1", hand(1, 1))
     assert [subject.expired for subject in club.subjects()] == [True, False, False]
-    club.enroll("member-2", hand(2, 1), valid_until=YESTERDAY)
+    club.enroll("member-2", hand(2, 1), valid_until=yesterday)
     club.set_valid_until("member-0", None)
     assert club.verify("member-0", hand(0, 1))
     assert club.remove_expired() == ["member-2"]
@@ -167,14 +168,14 @@ def test_an_image_that_was_previewed_is_not_analysed_again(club, hand, monkeypat
 
 
 def test_days_are_the_gallerys_whatever_the_zone_of_the_process(club, hand, wait, refused):
-    wait(datetime(2030, 6, 1, 11, tzinfo=UTC).timestamp() - time.time())
-    club.set_valid_until("member-0", date(2030, 5, 31))
+    wait(datetime(2230, 6, 1, 11, tzinfo=UTC).timestamp() - time.time())
+    club.set_valid_until("member-0", date(2230, 5, 31))
     club.set_zone("Etc/GMT+12")
-    assert club.verify("member-0", hand(0, 1)).time.isoformat() == "2030-05-31T23:00:00-12:00"
+    assert club.verify("member-0", hand(0, 1)).time.isoformat() == "2230-05-31T23:00:00-12:00"
     assert (club.subject("member-0").expired, club.remove_expired()) == (False, [])
-    assert next(club.log(since=date(2030, 5, 31), until=date(2030, 5, 31))).outcome == "accepted"
+    assert next(club.log(since=date(2230, 5, 31), until=date(2230, 5, 31))).outcome == "accepted"
     club.set_zone("Pacific/Kiritimati")
-    assert len(list(club.log(since=date(2030, 6, 2)))) == 4
+    assert len(list(club.log(since=date(2230, 6, 2)))) == 4
     assert club.verify("member-0", hand(0, 1)).reason == "expired"
     assert club.remove_expired() == ["member-0"]
     for name in ("Mars/Olympus", "Europe", "", "../etc/passwd", "localtime"):

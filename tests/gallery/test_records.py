@@ -93,7 +93,7 @@ def test_erasing_a_names_former_holder_costs_its_new_holder_nothing(club, saved)
 
 def test_a_removed_sample_stays_removed_and_its_subject_stays(club, saved, hand, refused):
     (sample,) = club.samples("member-0")
-    assert sample.added.date() == datetime.now(club.zone()).date()
+    assert club.subject("member-0").enrolled <= sample.added <= datetime.now(UTC)
     assert sample.quality == club.method().extract(images.load(hand(0))).quality
     with refused("unknown_sample"):
         club.remove_sample("member-1", sample.id)

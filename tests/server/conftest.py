@@ -10,9 +10,15 @@ import pytest
 
 from thenar import synthetic
 from thenar.access.limits import Limits
+from thenar.door import loop
 from thenar.gallery import Gallery
+from thenar.server import screens
 from thenar.server.app import create_server
+from thenar.server.capacity import Capacity
 from thenar.server.service import Service
+
+PATIENT = {"decision_seconds": 300, "capacity": Capacity(upload_seconds=300, queue_seconds=300)}
+"""The kernels may be cold, and the machine busy."""
 
 
 @functools.cache
@@ -32,7 +38,7 @@ class Site:
     def __init__(self, stack, gallery, **settings):
         self._stack = stack
         self.gallery = gallery
-        self.service = Service(gallery, **{"decision_seconds": 300} | settings)  # The kernels may be cold.
+        self.service = Service(gallery, **PATIENT | settings)
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.address = listener.getsockname()
         self.url = f"http://127.0.0.1:{self.address[1]}"
@@ -48,7 +54,8 @@ class Site:
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        transport = httpx.HTTPTransport(verify=False)  # Plain HTTP: loading certificates is only slow.
+        # Loading certificates is only slow, and the server may close an idle connection just as it is used again.
+        transport = httpx.HTTPTransport(verify=False, limits=httpx.Limits(max_keepalive_connections=0))
         return self._stack.enter_context(
             Client(base_url=self.url, headers=headers, timeout=300, transport=transport)
         )
@@ -89,6 +96,14 @@ def club(start):
 @pytest.fixture
 def site(club):
     return club()
+
+
+@pytest.fixture
+def no_outage(monkeypatch):
+    """However long a busy machine takes between two frames, a screen's visit goes on."""
+    patient = dataclasses.replace(loop.SETTINGS, outage=3600)
+    for module in loop, screens:
+        monkeypatch.setattr(module, "SETTINGS", patient)
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_a_server_that_is_away_is_waited_for_but_a_wrong_key_is_not(site):
         Door(remote, []).run(frames)
 
 
-def test_a_screen_hears_its_decision_with_every_frame_but_it_is_made_once(site, hand, eventually):
+def test_a_screen_hears_its_decision_with_every_frame_but_it_is_made_once(site, hand, eventually, no_outage):
     def decision(screen="a"):
         return site.terminal.upload("watch", hand(1, 1), screen=screen).json()["decision"]
 

@@ -435,7 +435,7 @@ def test_staff_see_that_the_gallery_has_raised_its_thresholds(site, sign_in):
     expect(page.locator("tbody tr").first).to_contain_text("raise thresholds")
 
 
-def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand, relay):
+def test_the_door_decides_once_for_a_hand_that_lingers(club, sign_in, film, hand, relay, no_outage):
     film(pixels(hand(1, 1)))
     site = club(webhook=Webhook(relay.url, "a secret of the door", timeout=60))
     page = sign_in(site, site.keys["terminal"], "door")

@@ -5,7 +5,9 @@ import json
 import socket
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -60,15 +62,23 @@ def test_headers_without_end_are_refused(start):
 
 @pytest.mark.parametrize("whole", [0, 1])
 def test_a_connection_that_sends_no_whole_request_is_closed(start, monkeypatch, whole):
-    address = start().address
-    monkeypatch.setattr("thenar.server.limits.HEADER_SECONDS", 0.5)
-    with contextlib.closing(http.client.HTTPConnection(*address, timeout=60)) as connection:
-        connection.connect()
-        for _ in range(whole):
+    site = start()
+
+    def lose_patience():
+        monkeypatch.setattr("thenar.server.limits.HEADER_SECONDS", 0.5)
+
+    with contextlib.closing(http.client.HTTPConnection(*site.address, timeout=60)) as connection:
+        if whole:
+            monkeypatch.setattr(site.gallery, "ping", lose_patience)  # Only once that request is in.
             connection.request("GET", "/healthz")
             assert json.load(connection.getresponse()) == {"status": "ok"}
-        connection.sock.sendall(b"GET /heal")
-        assert connection.sock.recv(100) == b""
+        else:
+            lose_patience()
+            connection.connect()
+        # If it was closed even before these bytes arrived, they are answered with a reset.
+        with contextlib.suppress(ConnectionResetError):
+            connection.sock.sendall(b"GET /heal")
+            assert connection.sock.recv(100) == b""
 
 
 def test_a_stalled_upload_is_given_up(start):
@@ -100,15 +110,16 @@ def test_uploads_share_a_bounded_memory(start, eventually):
     eventually(lambda: site.service.admission.bytes == 0)
 
 
-def test_work_that_waited_too_long_is_not_done(club, hand, eventually):
-    site = club(capacity=Capacity(queue_seconds=1))
+def test_work_that_waited_too_long_is_not_done(site, hand, eventually, monkeypatch):
     pool, free = site.service._matching, threading.Event()
     for _ in range(pool._max_workers):
-        pool.submit(free.wait, 60)
+        pool.submit(free.wait, 300)
     with ThreadPoolExecutor(1) as client:
         reply = client.submit(site.terminal.upload, "verify", hand(1, 1), subject="member-1")
         eventually(lambda: not pool._work_queue.empty() and site.service.admission.bytes)
-        threading.Timer(2, free.set).start()
+        later = time.monotonic() + site.service.capacity.queue_seconds + 1
+        monkeypatch.setattr("thenar.server.service.time", SimpleNamespace(monotonic=lambda: later))
+        free.set()
     assert reply.result().json()["error"] == "overloaded"
     assert next(site.gallery.log()).action == "enroll"
 

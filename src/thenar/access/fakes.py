@@ -15,7 +15,7 @@ from thenar.storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Examined:
+class Scrutiny:
     still: bool = False
     """Whether a hand that had to move did not."""
     showings: list[Showing] = field(default_factory=list)
@@ -36,10 +36,10 @@ class Examiner:
     def __init__(self, store: Store, limits: Limits) -> None:
         self._store, self._limits, self._replays = store, limits, Replays(store)
 
-    def examine(self, request: Request, probes: Probes, match: Match) -> Examined:
+    def examine(self, request: Request, probes: Probes, match: Match) -> Scrutiny:
         """Only a likely match is examined, so that a flood of strangers stays cheap."""
         if match.subject is None or match.score < threshold(request.far):
-            return Examined()
+            return Scrutiny()
         still = any(
             (request.followers is not None or cameras.is_camera(self._store, request.caller))
             and liveness.is_still(
@@ -49,9 +49,9 @@ class Examiner:
             if trait in liveness.TRAITS
         )
         if still or request.caller.trusted or not self._limits.refuse_replays:
-            return Examined(still)
+            return Scrutiny(still)
         showings = [
             self._replays.examine(probes.analyses[trait], match.subject, sample)
             for trait, sample in match.samples.items()
         ]
-        return Examined(showings=showings)
+        return Scrutiny(showings=showings)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from thenar.access import cameras, matching, recording, rules, screening
 from thenar.access.answers import Decision
 from thenar.access.deadlines import Deadline
-from thenar.access.fakes import Examined, Examiner
+from thenar.access.fakes import Examiner, Scrutiny
 from thenar.access.fusing import Fusing
 from thenar.access.limits import Limits
 from thenar.access.matching import Match
@@ -42,7 +42,7 @@ class Pipeline:
             probes = screening.screen(methods, request)
         match = cache.retrying(self._store, lambda: self._match(request, methods, probes))
         with unhurried():
-            examined = self._examiner.examine(request, probes, match)
+            scrutiny = self._examiner.examine(request, probes, match)
 
         deadline = request.deadline or Deadline()
         with self._store.recording(deadline.seconds_left) as transaction:
@@ -50,7 +50,7 @@ class Pipeline:
             verdict = rules.judge(transaction, request, probes.traits, match, self._limits)
             # Before a failure is counted, since that raises the thresholds.
             alone = self._needed_alone(transaction, request, probes, match, verdict)
-            verdict = self._conclude(transaction, request, probes, examined, verdict)
+            verdict = self._conclude(transaction, request, probes, scrutiny, verdict)
             decision = Decision(
                 accepted=verdict.reason is None,
                 reason=verdict.reason,
@@ -108,18 +108,18 @@ class Pipeline:
         }
 
     def _conclude(
-        self, transaction: Transaction, request: Request, probes: Probes, examined: Examined, verdict: Verdict
+        self, transaction: Transaction, request: Request, probes: Probes, scrutiny: Scrutiny, verdict: Verdict
     ) -> Verdict:
         """A repeat of a request or a visit leaves no trace. Anything else is counted and logged."""
         if earlier := recording.earlier_answer(transaction, request, probes.digests):
             failed = recording.door_failed(transaction, request)
             return replace(recording.repeated(earlier, verdict), repeat=True, door_failed=failed)
-        if not examined.still and cameras.lingers(transaction, request, verdict):
+        if not scrutiny.still and cameras.lingers(transaction, request, verdict):
             return replace(verdict, repeat=True)
-        if verdict.reason not in ("no_match", "locked") and (fake := examined.reason(transaction)):
+        if verdict.reason not in ("no_match", "locked") and (fake := scrutiny.reason(transaction)):
             verdict = replace(verdict, reason=fake, detail=None)
         if verdict.reason is None:
-            examined.remember(transaction)
+            scrutiny.remember(transaction)
         rules.count(transaction, request, verdict, self._limits)
         recording.record(transaction, request, probes.traits, probes.digests, verdict)
         return verdict

@@ -30,27 +30,6 @@ def smoothed(ring: Points, sigma: float) -> Points:
     return np.asarray(cv2.GaussianBlur(wrapped, (1, 2 * reach + 1), sigma)[reach:-reach], np.float64)
 
 
-def arc(outline: Points, start: int, stop: int) -> Points:
-    """The points from `start` clockwise to `stop`, both included."""
-    return outline[(start + np.arange((stop - start) % len(outline) + 1)) % len(outline)]
-
-
-def extremes(values: Points, prominence: float) -> tuple[list[int], list[int]]:
-    """Peaks of a closed curve's `values` that stand out by `prominence`, and the trough after each."""
-    start = int(values.argmin())
-    series = np.append(np.roll(values, -start), values[start]).tolist()
-    peaks: list[int] = []
-    troughs: list[int] = []
-    best, sign = 0, 1
-    for index, value in enumerate(series):
-        if sign * (value - series[best]) > 0:
-            best = index
-        elif sign * (series[best] - value) > prominence:
-            (peaks if sign > 0 else troughs).append((best + start) % len(values))
-            best, sign = index, -sign
-    return peaks, [*troughs, start][: len(peaks)]
-
-
 def widest_discs(mask: Mask, most: int, spacing: float = 1.3) -> list[tuple[Points, float]]:
     """Centres and radii of the largest discs that fit in the mask and lie `spacing` radii apart."""
     depth = depth_of(mask)

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from thenar.gallery import Gallery, Records
     from thenar.methods.templates import Model
 
-_MAX_PIPED_MB = 600
-"""An uncompressed colour image of the most pixels allowed."""
-
 
 def read_images(arguments: Sequence[str]) -> list[str | bytes]:
     """Paths as they were given, and the bytes of standard input in place of `-`."""
@@ -75,9 +72,11 @@ def expect_method(gallery: "Gallery", trait: str | None, name: str | None) -> No
 
 
 def _piped_image() -> bytes:
-    chunks = list(itertools.islice(iter(lambda: sys.stdin.buffer.read(2**20), b""), _MAX_PIPED_MB + 1))
-    if len(chunks) > _MAX_PIPED_MB:
-        raise UnusableImage("too_large", f"Standard input holds more than {_MAX_PIPED_MB} MB.")
+    from thenar.images import MAX_SENT_MB
+
+    chunks = list(itertools.islice(iter(lambda: sys.stdin.buffer.read(2**20), b""), MAX_SENT_MB + 1))
+    if len(chunks) > MAX_SENT_MB:
+        raise UnusableImage("too_large", f"Standard input holds more than {MAX_SENT_MB} MB.")
     if not chunks:
         raise UnusableImage("not_an_image", "Standard input is empty: the command before it gave no image.")
     return b"".join(chunks)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from thenar import images
-from thenar.errors import ThenarError, UnusableImage, UsageError
+from thenar.errors import ThenarError, UnusableImage, unreadable
 from thenar.methods.base import Method, Scores, Symmetric
 from thenar.methods.templates import Template
 from thenar.runtime import workers
@@ -22,8 +22,6 @@ _TILE = 256
 _BANDS_OF_A_TRIANGLE = 32
 """At least. Each band overshoots the diagonal, so a few would save little."""
 _SPOOL_BYTES = 2**22
-_MAX_CARRIED_MB = 600
-"""An uncompressed colour image of the most pixels allowed."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,11 @@ def carry(source: images.ImageLike, pool: Executor | None) -> images.ImageLike:
         return source
     name = os.fspath(source)
     try:
-        if Path(name).stat().st_size > _MAX_CARRIED_MB * 2**20:
-            return _Carried(name, UnusableImage("too_large", f"The file is over {_MAX_CARRIED_MB} MB."))
+        if Path(name).stat().st_size > images.MAX_SENT_MB * 2**20:
+            return _Carried(name, UnusableImage("too_large", f"The file is over {images.MAX_SENT_MB} MB."))
         return _Carried(name, Path(name).read_bytes())
     except OSError as error:
-        return _Carried(name, UsageError("unreadable_file", f"Cannot read {name}: {error.strerror}."))
+        return _Carried(name, unreadable(name, error))
 
 
 def load(source: images.ImageLike, dpi: float | None) -> images.Sample:

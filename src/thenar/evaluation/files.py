@@ -16,7 +16,7 @@ from typing import TextIO
 import numpy as np
 import orjson
 
-from thenar.errors import UsageError
+from thenar.errors import UsageError, unreadable
 from thenar.evaluation.metrics import REFUSED, Pairs, Source
 from thenar.images import Mask
 from thenar.methods.base import Scores
@@ -212,7 +212,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
     except UnicodeDecodeError as error:
         raise _bad(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:
-        raise UsageError("unreadable_file", f"Cannot read {path}: {error.strerror}.") from error
+        raise unreadable(path, error) from error
 
 
 def _number(text: str, place: str) -> float:

@@ -20,6 +20,8 @@ from thenar.images.stored import Stored
 
 MAX_FILE_BYTES = 2 * 10**9
 """Room for the most pixels allowed, in 16-bit RGBA without compression."""
+MAX_SENT_MB = 600
+"""Through a pipe, or to a worker: the most pixels allowed, in 8-bit colour without compression."""
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.generic] | Sample
 

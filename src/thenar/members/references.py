@@ -13,6 +13,8 @@ OWNED = ~sa.exists().where(staged.c.id == samples.c.id)
 
 TEMPLATES = sa.select(*(column for column in templates.c if column is not templates.c.spacer))
 TEMPLATES_BY_ID = TEMPLATES.where(templates.c.id.in_(sa.bindparam("ids", expanding=True)))
+ORPHANS = sa.select(templates.c.id).where(~sa.exists().where(samples.c.id == templates.c.id))
+"""Templates whose sample is gone."""
 
 _OF_SUBJECT = sa.select(samples.c.id, samples.c.trait, samples.c.digest).where(
     samples.c.subject == sa.bindparam("subject"), OWNED

@@ -36,8 +36,9 @@ def repair(store: Store) -> dict[str, str]:
     }
     with store.reading() as transaction:
         incomplete = sa.select(samples.c.id).where(~(_HAS_TEMPLATE & _HAS_SUBJECT))
-        orphans = sa.select(templates.c.id).where(~sa.exists().where(samples.c.id == templates.c.id))
-        suspects |= {row["id"] for query in (incomplete, orphans) for row in transaction.rows(query)}
+        suspects |= {
+            row["id"] for query in (incomplete, references.ORPHANS) for row in transaction.rows(query)
+        }
     done: dict[str, str] = {}
     store.in_steps(sorted(suspects), lambda transaction, number: _mend_reference(transaction, number, done))
 

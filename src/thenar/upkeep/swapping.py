@@ -27,8 +27,7 @@ class Swap:
             raise _disturbed()
         self._leaving = [row["id"] for each, row in stored.items() if row["owned"] and each not in wanted]
         self._arriving = [stored[each]["id"] for each in wanted if not stored[each]["owned"]]
-        orphans = sa.select(templates.c.id).where(~sa.exists().where(samples.c.id == templates.c.id))
-        self._orphans = [row["id"] for row in transaction.rows(orphans)]
+        self._orphans = [row["id"] for row in transaction.rows(references.ORPHANS)]
 
         self._new_rows: dict[str, tuple[Row, bytes]] = dict(plan.subjects)
         self._old_rows: list[str] = []

@@ -55,10 +55,8 @@ class Saved:
                 raise UsageError("bad_backup", "The backup holds records that this release does not know.")
             defaults = {each: getattr(table.c[each].default, "arg", None) for each in columns}
             if table is schema.log and "detail" not in row and row["action"] in ("create-key", "revoke-key"):
-                row |= {
-                    "detail": row["outcome"],
-                    "outcome": "done",
-                }  # Until 0.3.0 the outcome was the key's id.
+                # Until 0.3.0 the outcome was the key's id.
+                row |= {"detail": row["outcome"], "outcome": "done"}
             yield table, defaults | row, content
 
     def _upgrade(self, removed: dict[str, float]) -> None:

@@ -1,9 +1,12 @@
 import contextlib
+import io
+import json
 import os
 import shutil
 import sqlite3
 import time
 import unicodedata
+import zipfile
 from datetime import date
 from pathlib import Path
 
@@ -12,6 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from thenar import synthetic
+from thenar.access import cameras
+from thenar.access.callers import Caller
 from thenar.errors import GalleryError, UsageError
 from thenar.gallery import Door
 from thenar.members import packing, subjects, traits
@@ -169,6 +174,7 @@ def test_a_site_that_a_release_stored_is_whole(release, stored_by):
         ]
         assert gallery.doors.list() == [Door("pool", ("swimmers",), ("Mon-Fri 06:00-22:00",), "vein-crop")]
         assert [key.door for key in gallery.keys.list()] == ["pool"]
+        assert [camera.name for camera in gallery.cameras.list()] == ["camera"]
         assert (gallery.zone().key, gallery.log_days()) == ("Asia/Kathmandu", 36_500)
         (accept,) = gallery.log(outcome="accepted")
         assert (accept.subject, accept.score > accept.threshold) == ("member-0", True)
@@ -404,3 +410,26 @@ def test_a_backup_clears_away_the_drafts_of_killed_ones(tmp_path, cheap_passphra
     os.utime(tmp_path / ".thenar-killed.part/backup", (0, 0))
     archive.write(tmp_path / "saved", "words", [])
     assert {path.name for path in tmp_path.iterdir()} == {".thenar-running.part", "saved"}
+
+
+def test_a_camera_door_is_still_one_after_a_restore(opened, location, tmp_path, cheap_passphrases):
+    old, new = opened(tmp_path / "old.db"), opened(location)
+    old.cameras.report(door := Caller.terminal("front"))
+    old.backup(tmp_path / "saved", "words")
+    for _ in range(2):
+        new.restore(tmp_path / "saved", "words")
+        assert cameras.is_camera(new._store, door)
+        assert new.cameras.list() == old.cameras.list()
+
+
+def test_an_export_holds_nothing_of_a_names_earlier_holder(club, hand, sql):
+    """0.2.0 left the names of those whom it removed in the log."""
+    for name in ("enrolled", "renamed"):
+        for action in ("verify", "remove"):
+            line = "INSERT INTO log (time, action, subject, outcome, actor) VALUES (1, :action, :name, '', 'old')"
+            sql(line, action=action, name=name)
+    club.enroll("enrolled", hand(7))
+    club.rename("member-0", "renamed")
+    for name, actions in {"enrolled": ["enroll"], "renamed": ["rename", "enroll"]}.items():
+        with zipfile.ZipFile(io.BytesIO(club.export(name))) as file:
+            assert [event["action"] for event in json.loads(file.read("subject.json"))["events"]] == actions

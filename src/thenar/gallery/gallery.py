@@ -159,7 +159,9 @@ class Gallery(Records):
         packed = ((each, samples.packed(self._store, subject.name, each.id)) for each in held)
         with self._store.reading() as transaction:
             sketches = replays.kept_for(transaction, [each.id for each in held])
-        content = export.zipped(subject, packed, list(self.log(subject=name)), sketches)
+        # Up to a removal, which 0.2.0 logged by name, the name was someone else's.
+        own = itertools.takewhile(lambda event: event.action != "remove", self.log(subject=name))
+        content = export.zipped(subject, packed, list(own), sketches)
         with self._store.writing() as transaction:
             events.record(transaction, "export", actor, subjects.require(transaction, subject.name)["name"])
         return content

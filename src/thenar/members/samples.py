@@ -92,6 +92,7 @@ def rename(store: Store, old: str, new: str, actor: str | None) -> None:
         transaction.reseal(schema.subjects, row, held.to_bytes(), **moved)
         transaction.delete(schema.locks, subject=new)
         transaction.connection.execute(schema.locks.update().filter_by(subject=old).values(subject=new))
+        events.rename(transaction, new, None)  # Those were someone else's.
         events.rename(transaction, old, new)
         events.record(transaction, "rename", actor, new)
 

@@ -274,6 +274,7 @@ cameras = Table(
     Column("door", Text),
     Column("seen", Moment, nullable=False),
     Column("faults", Text, nullable=False),  # The outputs that did not work then, between spaces.
+    info={"care": Care(saved=("caller", "actor", "door", "seen", "faults"))},
 )
 
 # Written to learn whether a decision could be.

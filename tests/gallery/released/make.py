@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from thenar import Gallery, synthetic
+from thenar.access.callers import Caller
 
 ROSTER = """subject,groups,valid from,card,suspended
 member-0,"gym, swimmers",2020-01-01,00417,no
@@ -46,6 +47,7 @@ with Gallery(folder / "club.db", key_file=folder / "club.keys") as gallery:
         "pool", groups=["swimmers"], hours=["Mon-Fri 06:00-22:00"], trait="vein-crop", actor="desk"
     )
     gallery.keys.create("terminal", door="pool", actor="desk")
+    gallery.cameras.report(Caller.terminal("camera"))
     gallery.import_roster(ROSTER.encode(), actor="desk")
     gallery.enroll("membr-3", [jpeg_on_its_side(shot(3)), shot(3, 2).png()], consent="form 12", actor="desk")
     gallery.rename("membr-3", "member-3", actor="desk")

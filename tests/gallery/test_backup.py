@@ -152,7 +152,9 @@ def test_what_a_release_stored_still_opens(release, stored_by):
         assert [key.role for key in gallery.keys.list()] == ["terminal"]
         assert not gallery.identify(synthetic.capture("vein-crop", 2).png(), terminal="door")
         assert gallery.repair() == {}
-        assert gallery.zone().key == zones.of_this_machine()
+        assert gallery.zone().key == (
+            zones.of_this_machine() if release in ("0.1.0", "0.2.0") else "Asia/Kathmandu"
+        )
         with gallery._store.reading() as transaction:
             for row in transaction.scan(schema.samples):
                 sample = packing.unpack(transaction.open(schema.samples, row))

@@ -126,7 +126,7 @@ def test_an_accept_counts_as_sent_only_if_the_broker_still_answers(broker, monke
 
 class Wire(osdp.Channel):
     def __init__(self, descriptor):
-        self.descriptor, self.heard = descriptor, b""
+        self.descriptor, self.heard, self.sent = descriptor, b"", []
         os.set_blocking(descriptor, False)
 
     def read(self, max_bytes):
@@ -136,6 +136,7 @@ class Wire(osdp.Channel):
         return b""
 
     def write(self, buf):
+        self.sent.append(bytes(buf))
         return os.write(self.descriptor, buf)
 
     def flush(self):
@@ -166,6 +167,16 @@ def test_the_controller_gets_the_card_over_the_secure_channel(eventually):
         assert (card.bits, f"{int.from_bytes(card.data):032b}"[:26]) == (26, f"0{12:08b}{3456:016b}1")
         assert card.data not in wire.heard
         assert panel.get_event(5, timeout=0.2) is None
+
+
+def test_a_door_that_stalls_is_not_given_up_by_its_controller(eventually):
+    with bus(KEY) as (reader, panel, wire):
+        eventually(lambda: panel.is_sc_active(5) and reader.works)
+        with reader._reader.lock:
+            before = len(wire.sent)
+            eventually(lambda: len(wire.sent) > before + 1 and wire.sent[-1] == wire.sent[-2])
+        eventually(lambda: len(set(wire.sent[before:])) > 5)
+        assert panel.is_sc_active(5)
 
 
 @pytest.mark.parametrize("key", [None, "f" * 32])

@@ -79,6 +79,8 @@ def door(
 
     with contextlib.ExitStack() as stack:
         frames = stack.enter_context(contextlib.closing(camera.frames(source)))
+        # Before the outputs, since a controller gives up on a reader that is busy warming up.
+        decider = _decider(stack, server, location, name, trait, far)
         outputs: list[Output] = []
 
         def connect(output: "Output") -> None:
@@ -99,7 +101,7 @@ def door(
 
                 connect(Mqtt(mqtt))
         connect(_lines(as_json))
-        running = Door(_decider(stack, server, location, name, trait, far), outputs, mirrored=mirrored)
+        running = Door(decider, outputs, mirrored=mirrored)
         # So that systemd's stop, too, releases the relay.
         stack.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import re
+import time
 from dataclasses import dataclass
 
 import osdp
@@ -15,6 +16,8 @@ from thenar.errors import Unavailable, UsageError
 CARD_FORMATS = {26: 16, 34: 16, 37: 19}
 """For each Wiegand length, the bits of the card's number. The facility code has the rest, but for two of parity."""
 PATIENCE_SECONDS = 2.0
+LATE_SECONDS = 0.15
+"""A controller repeats a command after 0.2 seconds. If both are answered, it gives the reader up for minutes."""
 
 _CARD = re.compile(r"(?:([0-9]+)[-:])?([0-9]+)")
 
@@ -106,9 +109,10 @@ class Reader(Output):
 
 
 class _Line(osdp.Channel):
-    """A serial port that is opened again after its adapter was unplugged."""
+    """A serial port that is opened again after its adapter was unplugged. What a busy door is late for is dropped."""
 
     def __init__(self, bus: Bus) -> None:
+        self._listened = time.monotonic()
         try:
             self.port = serial.Serial(bus.device, bus.baud, timeout=0)
         except (OSError, ValueError) as error:
@@ -118,6 +122,9 @@ class _Line(osdp.Channel):
         try:
             if not self.port.is_open:
                 self.port.open()
+            if self._late:
+                self.port.read(self.port.in_waiting)
+            self._listened = time.monotonic()
             return bytes(self.port.read(max_bytes))
         except OSError:
             self.port.close()
@@ -125,8 +132,13 @@ class _Line(osdp.Channel):
 
     def write(self, buf: bytes) -> int:
         with contextlib.suppress(OSError):
-            self.port.write(buf)
+            if not self._late:
+                self.port.write(buf)
         return len(buf)
 
     def flush(self) -> None:
         self.read(4096)
+
+    @property
+    def _late(self) -> bool:
+        return time.monotonic() - self._listened > LATE_SECONDS

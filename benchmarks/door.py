@@ -24,7 +24,8 @@ from thenar.door.remote import Remote
 from thenar.door.running import Door
 from thenar.gallery import Gallery
 from thenar.images import Pixels, Sample
-from thenar.inputs import capture, datasets
+from thenar.inputs import datasets
+from thenar.inputs.camera import frames as pictures_of
 from thenar.synthetic.camera import webcam
 
 RATE = 30  # frames a second
@@ -76,7 +77,7 @@ def days(recordings: list[list[Pixels]]) -> Iterator[Figure]:
     """Generated crops are new each time and fill the replay store. Real recordings are soon refused as replays."""
 
     def veins(visit: int) -> list[Pixels]:
-        return [synthetic.capture("vein-crop", visit % 3, visit).pixels] * 6
+        return [synthetic.capture("vein-crop", visit % 3, visit).pixels] * 8
 
     yield from day("vein-crop", {"ann": veins(0)[0], "bo": veins(1)[0]}, veins, 10, every=240)
     yield from day("hand", {"ann": recordings[2][12]}, lambda visit: recordings[visit % 5], RATE, every=1800)
@@ -133,7 +134,7 @@ def _dropping_camera(clip: Path) -> camera.Frames:
     writer = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"MJPG"), RATE, (640, 480))
     writer.write(np.zeros((480, 640, 3), np.uint8))
     writer.release()
-    return camera.watched(lambda: capture.frames(clip), camera.Patience(reopen=0))
+    return camera.watched(lambda: pictures_of(clip), camera.Patience(reopen=0))
 
 
 def _sketches_in(location: Path) -> int:

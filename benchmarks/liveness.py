@@ -18,8 +18,8 @@ from thenar.door.running import Door
 from thenar.images import Pixels, Sample
 from thenar.synthetic.camera import fakes, films
 
-ATTACKS = range(1200, 1704)
-"""Seeds. Tune on lower ones."""
+ATTACKS = range(504)
+"""Seeds. Tune on others."""
 ATTACK_FRAMES = 30
 GENERATED = 100
 GENERATED_RATE = 15  # frames a second

@@ -55,9 +55,7 @@ def patch_of(sample: Sample, region: Region, shape: tuple[int, int], *, colour: 
     rows, columns = (1 if max(steps) < 1.25 else 2 * math.ceil(step / 2.5) for step in steps)
     dense = (shape[0] * rows, shape[1] * columns)
     matrix = placement(region, dense)
-    size = np.array(sample.pixels.shape[1::-1])
-    left, top = np.clip(corners(region).min(axis=0) - MARGIN, 0, size - 1).astype(int)
-    right, bottom = np.clip(corners(region).max(axis=0) + MARGIN + 1, 1, size).astype(int)
+    (left, right), (top, bottom) = map(_span, corners(region).T.tolist(), sample.pixels.shape[1::-1])
     matrix[:, 2] -= (left, top)
     source: cv2.typing.MatLike = sample.pixels[top:bottom, left:right]
     if not colour:
@@ -68,6 +66,11 @@ def patch_of(sample: Sample, region: Region, shape: tuple[int, int], *, colour: 
     upright = warped(source, matrix, dense, cv2.INTER_LINEAR).astype(np.float32)
     double = np.asarray(cv2.resize(upright, (2 * shape[1], 2 * shape[0]), interpolation=cv2.INTER_AREA))
     return (resized(blur(double.astype(np.float32), 0.6), shape) / np.float32(sample.white)).clip(0, 1)
+
+
+def _span(places: list[float], size: int) -> tuple[int, int]:
+    """The start and stop of the pixels to read along one axis: at least one, even for places outside."""
+    return min(max(int(min(places) - MARGIN), 0), size - 1), min(max(int(max(places) + MARGIN + 1), 1), size)
 
 
 def _without_glints(grey: cv2.typing.MatLike) -> cv2.typing.MatLike:
@@ -97,9 +100,13 @@ def grid_over(region: Region, side: int) -> Points:
 def placement(region: Region, shape: tuple[int, int]) -> Points:
     """The affine map from a patch's pixels to the sample's."""
     (x, y), wide, high = region.up.tolist(), region.width / shape[1], region.height / shape[0]
-    matrix = np.array([[-y * wide, -x * high, 0], [x * wide, -y * high, 0]])
-    matrix[:, 2] = region.centre - matrix @ ((shape[1] - 1) / 2, (shape[0] - 1) / 2, 0)
-    return matrix
+    steps = (-y * wide, -x * high), (x * wide, -y * high)
+    return np.array(
+        [
+            (across, down, middle - across * (shape[1] - 1) / 2 - down * (shape[0] - 1) / 2)
+            for (across, down), middle in zip(steps, region.centre.tolist(), strict=True)
+        ]
+    )
 
 
 def warped(

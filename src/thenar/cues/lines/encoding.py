@@ -40,6 +40,7 @@ _MARGIN = 4  # fine cells mirrored around the patch, because the transform wraps
 _COHERENCE_SIGMA = 0.8  # fine cells
 _USUAL_COHERENCE = 0.5  # the mean over a sharp palm
 _MIN_COVER = 0.8  # share of a cell that must be skin
+_BITS = (1 << np.arange(CHANNELS, dtype=np.uint16))[:, None, None]
 
 _Spectrum: TypeAlias = NDArray[np.complex64]
 
@@ -62,11 +63,12 @@ def encode(
     signs, telling = fine > 0, skin
     if skin.any():
         coherence = _coherence(smooth, settings)
+        on_skin = coherence[skin]
         # By rank, so that neither contrast nor focus changes how many cells are left.
-        telling = skin & (coherence <= _quantile(coherence[skin], 1 - settings.plain_share))
+        telling = skin & (coherence <= _quantile(on_skin, 1 - settings.plain_share))
         # Lines are thin and dark, so some channels lean one way in everybody.
         signs = fine > _quantile(fine.reshape(CHANNELS, -1).compress(telling.ravel(), 1), 0.5)[:, None, None]
-        doubt *= math.exp(settings.doubt_of_plainness * (coherence[skin].mean() - _USUAL_COHERENCE))
+        doubt *= math.exp(settings.doubt_of_plainness * (_mean(on_skin) - _USUAL_COHERENCE))
     header = [256 * _autocorrelation_energy(signs, skin), 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
     grids = _pack(coarse > 0, _halved(cover) >= _MIN_COVER), _pack(signs, telling)
     return np.concatenate([np.rint(header).clip(0, 2**16 - 1).astype(np.uint16), *grids])
@@ -93,7 +95,7 @@ def enhance(pixels: Floats, mask: Mask, halved: bool = False) -> Floats:
     levels = np.asarray(cv2.log(pixels + _BLACK), np.float32) * skin
     detail = (levels - _resized(skin_mean(levels, _LIGHT_SIGMA), skin.shape)) * skin
     energy = skin_mean(detail * detail, _CONTRAST_SIGMA)
-    contrast = np.sqrt(energy + _CONTRAST_FLOOR * energy.mean() + 1e-12)
+    contrast = np.sqrt(energy + _CONTRAST_FLOOR * _mean(energy) + 1e-12)
     return np.asarray(detail / _resized(contrast, skin.shape), np.float32)
 
 
@@ -113,6 +115,11 @@ def _halved(image: Floats) -> Floats:
 
 def _sampled(patch: Floats, settings: Settings) -> Floats:
     return _resized(patch, tuple(_SAMPLES * cells for cells in settings.cells))
+
+
+def _mean(values: Floats) -> float:
+    """NumPy's own takes longer to start than this takes to finish."""
+    return cv2.mean(values)[0]
 
 
 def _quantile(values: Floats, share: float) -> Floats:
@@ -226,11 +233,18 @@ def _autocorrelation_energy(signs: Mask, visible: Mask) -> float:
     _transform(pairs)
     mixed = np.square(np.abs(pairs)).sum(axis=0)
     # Adding the opposite frequency cancels what the two channels of a pair have in common.
-    power = mixed + np.roll(mixed[::-1, ::-1], 1, axis=(0, 1))
-    power = power[:, : power.shape[1] // 2 + 1]
-    return float((power**2).mean() / power.mean() ** 2)
+    power = np.add(*mixed.take(_opposites(*mixed.shape)))
+    return float(power @ power * len(power) / power.sum() ** 2)
+
+
+@functools.cache
+def _opposites(rows: int, columns: int) -> NDArray[np.intp]:
+    """Two rows of flat places in a spectrum: those of one half, and those of their opposite frequencies."""
+    half = np.indices((rows, columns // 2 + 1)).reshape(2, -1)
+    return np.array(
+        [np.ravel_multi_index(tuple(bins), (rows, columns), mode="wrap") for bins in (half, -half)]
+    )
 
 
 def _pack(signs: Mask, visible: Mask) -> LineCode:
-    weights = (1 << np.arange(CHANNELS, dtype=np.uint16))[:, None, None]
-    return np.asarray(((signs * weights).sum(axis=0, dtype=np.uint16) | VISIBLE) * visible).ravel()
+    return np.asarray(((signs * _BITS).sum(axis=0, dtype=np.uint16) | VISIBLE) * visible).ravel()

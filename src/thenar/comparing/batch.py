@@ -19,7 +19,7 @@ from thenar.runtime import workers
 
 _TILE = 256
 """Templates along each side of one task: enough to bury the overhead, few enough to stay in cache."""
-_BANDS_OF_A_TRIANGLE = 32
+_BANDS_OF_A_TRIANGLE = 64
 """At least. Each band overshoots the diagonal, so a few would save little."""
 _SPOOL_BYTES = 2**22
 

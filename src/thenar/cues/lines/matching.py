@@ -102,20 +102,25 @@ def _compare(
     best_settled = zeros(blocks.settled.shape, np.float64)
     similarities = empty((len(references), len(probes)), np.float32)
 
-    for reference in range(len(references)):
+    # A reference is laid out twice: once for all the probes against which it stays still, and once for the rest.
+    for sweep in range(2 * len(references)):
+        reference, stays, laid_out = sweep // 2, sweep % 2 == 0, False
         for probe in range(len(probes)):
             still, moving = references[reference], probes[probe]
-            if not _comes_first(still, moving):
+            if _comes_first(still, moving) != stays:
+                continue
+            if not stays:
                 still, moving = moving, still
-            cells.place(still, HEADER, height // 2, width // 2, coarse_still, _STILL)
-            cells.place(moving, HEADER, height // 2, width // 2, coarse_moving, _MOVING)
+            if not (laid_out and stays):
+                _lay_out(still, height, width, coarse_still, fine_still, _STILL)
+            if not laid_out or stays:
+                _lay_out(moving, height, width, coarse_moving, fine_moving, _MOVING)
+            laid_out = True
             pose.cast_votes(coarse_still, coarse_moving, rows, columns, search, votes)
             pose.tally(votes, search, peaks)
             spread = _chance(still) * _chance(moving)
 
             unmoved.map_unmoved(still, moving, rows, columns, glass)
-            cells.place(still, HEADER + height * width // 4, height, width, fine_still, _STILL)
-            cells.place(moving, HEADER + height * width // 4, height, width, fine_moving, _MOVING)
             best = -np.inf
             worthwhile = _CLOSE_SECOND * peaks[highest(peaks)]
             for _ in range(guesses):
@@ -139,6 +144,14 @@ def _compare(
                     elastic.refit(warp, rows, columns, blocks.settled)
             similarities[reference, probe] = best
     return similarities, best_warp, best_settled
+
+
+@inline
+def _lay_out(
+    code: LineCode, height: int, width: int, coarse: cells.Cells, fine: cells.Cells, still: np.bool
+) -> None:
+    cells.place(code, HEADER, height // 2, width // 2, coarse, still)
+    cells.place(code, HEADER + height * width // 4, height, width, fine, still)
 
 
 @inline

@@ -16,6 +16,7 @@ WIDTH = 16
 
 _MANTISSA_BITS = 23
 _ONE = 127 << _MANTISSA_BITS
+_LOG_OF_TWO = math.log(2)
 
 
 @inline
@@ -42,4 +43,4 @@ def log(values: Any) -> Any:
     ratio = (mantissa - 1) / (mantissa + 1)
     square = ratio * ratio
     series = (((square * (2 / 7) + 2 / 5) * square + 2 / 3) * square + 2) * ratio
-    return series + cast(bits - _ONE >> _MANTISSA_BITS, np.float32) * math.log(2)
+    return series + cast(bits - _ONE >> _MANTISSA_BITS, np.float32) * _LOG_OF_TWO

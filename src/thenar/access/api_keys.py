@@ -9,10 +9,10 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from thenar.access import doors, revoking
+from thenar.access import doors
 from thenar.access.callers import ROLES, Caller, Role
 from thenar.errors import NotFound, UsageError
-from thenar.storage import events, names
+from thenar.storage import events, names, revoking
 from thenar.storage.schema import api_keys
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias, get_args
 
-from thenar.storage import names
+from thenar.storage import names, revoking
 
 Role: TypeAlias = Literal["terminal", "operator", "admin", "monitor"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -31,7 +31,7 @@ class Caller:
     @classmethod
     def with_key(cls, key_id: str, name: str, role: Role) -> Self:
         """The holder of an API key. Keys may share a name, but never their failures."""
-        return cls(f"key {key_id}", f"{name[:_LOGGED_NAME_LENGTH]} ({key_id})", role)
+        return cls(revoking.caller_id(key_id), f"{name[:_LOGGED_NAME_LENGTH]} ({key_id})", role)
 
     def at(self, door: str | None) -> Self:
         return replace(self, door=None if door is None else names.clean(door))

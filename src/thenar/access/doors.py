@@ -8,12 +8,12 @@ from typing import TypedDict, Unpack
 
 import sqlalchemy as sa
 
-from thenar.access import hours, revoking
+from thenar.access import hours
 from thenar.access.hours import Hours
 from thenar.comparing import registry
 from thenar.errors import Damaged, NameTaken, NotFound, UsageError
 from thenar.members import details
-from thenar.storage import events, names
+from thenar.storage import events, names, revoking
 from thenar.storage.schema import api_keys, doors
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction

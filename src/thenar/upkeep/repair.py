@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from thenar.members import references, subjects
-from thenar.storage import events, schema
+from thenar.storage import events, revoking, schema
 from thenar.storage.schema import samples, templates
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction
@@ -79,7 +79,9 @@ def _mend_row(transaction: Transaction, table: sa.Table, seen: Row, done: dict[s
     row = transaction.row(table.select().filter_by(**key))
     if row is None or transaction.open(table, row) is not None:
         return
-    if mended := schema.care(table).mended:
+    if table is schema.api_keys:
+        revoking.revoke(transaction, row)
+    elif mended := schema.care(table).mended:
         transaction.reseal(table, row, **mended)
     else:
         transaction.delete(table, **key)

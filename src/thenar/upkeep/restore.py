@@ -20,7 +20,7 @@ from thenar.members.erasures import Erasures
 from thenar.members.self_check import SelfCheck
 from thenar.methods.base import Method
 from thenar.runtime import workers
-from thenar.storage import events, names, schema
+from thenar.storage import events, names, revoking, schema
 from thenar.storage.schema import samples, templates
 from thenar.storage.store import Store
 from thenar.storage.transaction import PAGE_ROWS, Row, Transaction, identity
@@ -183,8 +183,8 @@ def _merge_the_rest(transaction: Transaction, saved: Saved, plan: Plan) -> None:
                 transaction.insert(table, content, **row)
     revoked = {row["id"] for row in saved.rows(schema.api_keys) if row["revoked"]}
     for own in transaction.scan(schema.api_keys):
-        if own["id"] in revoked:
-            transaction.reseal(schema.api_keys, own, transaction.open(schema.api_keys, own) or b"", revoked=1)
+        if own["revoked"] or own["id"] in revoked:  # The backup may have brought a revoked key's camera back.
+            revoking.revoke(transaction, own)
     # Whoever has come back is no longer erased.
     enrolled = {names.digest(name): row["enrolled"] for name, (row, _) in plan.subjects.items()}
     enrolled |= {subjects.digest(row): 0 for row, _ in plan.subjects.values()}

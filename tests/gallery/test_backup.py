@@ -17,11 +17,12 @@ from hypothesis import strategies as st
 from thenar import synthetic
 from thenar.access import cameras
 from thenar.access.callers import Caller
+from thenar.access.requests import Request
 from thenar.errors import GalleryError, UsageError
 from thenar.gallery import Door
 from thenar.members import packing, subjects, traits
 from thenar.methods.templates import Model
-from thenar.storage import schema, zones
+from thenar.storage import events, schema, zones
 from thenar.storage.store import Store
 from thenar.upkeep import archive, restore
 from thenar.upkeep.swapping import Swap
@@ -422,6 +423,38 @@ def test_a_camera_door_is_still_one_after_a_restore(opened, location, tmp_path, 
         new.restore(tmp_path / "saved", "words")
         assert cameras.is_camera(new._store, door)
         assert new.cameras.list() == old.cameras.list()
+
+
+def test_a_key_that_a_restore_or_a_repair_revokes_takes_its_camera(
+    opened, location, tmp_path, sql, cheap_passphrases
+):
+    here, there = opened(location), opened(tmp_path / "there.db")
+    keys = {name: there.keys.create("terminal", name)[0] for name in ("here", "there", "damaged")}
+    for key in keys.values():
+        there.cameras.report(key.caller)
+    there.backup(tmp_path / "first", "words")
+    here.restore(tmp_path / "first", "words")
+    here.keys.revoke(keys["here"].id)
+    there.keys.revoke(keys["there"].id)
+    there.backup(tmp_path / "second", "words")
+    here.restore(tmp_path / "second", "words")
+    assert [camera.name for camera in here.cameras.list()] == [keys["damaged"].caller.actor]
+    sql("UPDATE api_keys SET role = 'admin' WHERE name = 'damaged'")
+    here.repair()
+    assert here.cameras.list() == []
+
+
+def test_a_door_that_fails_changes_no_subject_and_names_nobody_erased(club, hand):
+    request = Request(Caller.terminal("front"), [hand(0, 1)], claim="member-0")
+    accept = club.decide(request)
+    with club._store.reading() as transaction:
+        before = events.last(transaction)
+    club.note_door_failure(request, accept)
+    with club._store.reading() as transaction:
+        assert events.only_visits_since(transaction, before)
+    club.remove("member-0")
+    club.note_door_failure(request, accept)
+    assert [event.subject for event in club.log(outcome="failed")] == [None, None]
 
 
 def test_an_export_holds_nothing_of_a_names_earlier_holder(club, hand, sql):

@@ -15,6 +15,7 @@ from thenar.access import repeats
 from thenar.access.callers import Caller
 from thenar.access.deadlines import DECISION_SECONDS
 from thenar.storage import events
+from thenar.storage.events import OPEN_DOOR
 from thenar.storage.schema import cameras, log
 from thenar.storage.store import Store
 from thenar.storage.transaction import Transaction
@@ -89,10 +90,10 @@ def _record_unopened(transaction: Transaction, caller: Caller, key: str, outlet:
     if (
         decision
         and decision["outcome"] == "accepted"
-        and not repeats.line(transaction, caller, key, repeats.DOOR)
+        and not repeats.line(transaction, caller, key, OPEN_DOOR)
     ):
-        facts = {"door": caller.door, "detail": outlet, "request": repeats.mark(caller, key, repeats.DOOR)}
-        events.record(transaction, repeats.DOOR, caller.actor, decision["subject"], "failed", **facts)
+        facts = {"door": caller.door, "detail": outlet, "request": repeats.mark(caller, key, OPEN_DOOR)}
+        events.record(transaction, OPEN_DOOR, caller.actor, decision["subject"], "failed", **facts)
 
 
 def is_camera(store: Store, caller: Caller) -> bool:

@@ -7,11 +7,12 @@ from typing import get_args
 
 from thenar.access import answers, repeats
 from thenar.access.answers import Reason
-from thenar.access.repeats import DOOR
 from thenar.access.requests import Request
 from thenar.access.rules import Verdict
 from thenar.errors import IdempotencyConflict, UnusableImage
+from thenar.members import subjects
 from thenar.storage import events
+from thenar.storage.events import OPEN_DOOR
 from thenar.storage.schema import log
 from thenar.storage.transaction import Row, Transaction
 
@@ -55,8 +56,10 @@ def record_unusable(transaction: Transaction, request: Request, refusal: Unusabl
 
 
 def record_door_failure(transaction: Transaction, request: Request, subject: str | None) -> None:
-    key = None if request.idempotency_key is None else _key(request, DOOR)
-    _line(transaction, request, DOOR, subject, "failed", request=key)
+    key = None if request.idempotency_key is None else _key(request, OPEN_DOOR)
+    # They may have been erased while the door was being called.
+    named = subject if subject and subjects.find(transaction, subject) else None
+    _line(transaction, request, OPEN_DOOR, named, "failed", request=key)
 
 
 def earlier_answer(transaction: Transaction, request: Request, digests: list[str]) -> Row | None:
@@ -65,7 +68,7 @@ def earlier_answer(transaction: Transaction, request: Request, digests: list[str
     if row is None:
         return None
     if abs(time.time() - row["time"]) >= REPEAT_SECONDS:
-        expired = log.update().where(log.c.request.in_([_key(request), _key(request, DOOR)]))
+        expired = log.update().where(log.c.request.in_([_key(request), _key(request, OPEN_DOOR)]))
         transaction.connection.execute(expired.values(request=None, fingerprint=None))
         return None
     if row["fingerprint"] != _fingerprint(request, digests):
@@ -82,7 +85,7 @@ def repeated(earlier: Row, verdict: Verdict) -> Verdict:
 
 
 def door_failed(transaction: Transaction, request: Request) -> bool:
-    return repeats.line(transaction, request.caller, request.idempotency_key, DOOR) is not None
+    return repeats.line(transaction, request.caller, request.idempotency_key, OPEN_DOOR) is not None
 
 
 def _line(

@@ -8,8 +8,6 @@ from thenar.access.callers import Caller
 from thenar.storage.schema import log
 from thenar.storage.transaction import Row, Transaction
 
-DOOR = "open-door"
-
 _MARKED = sa.select(log).filter_by(request=sa.bindparam("request"))
 
 

@@ -10,7 +10,8 @@ from thenar.storage import names
 from thenar.storage.schema import log
 from thenar.storage.transaction import Transaction
 
-_DECISIONS = ("verify", "identify")
+OPEN_DOOR = "open-door"
+_OF_A_VISIT = ("verify", "identify", OPEN_DOOR)
 _DAY_SECONDS = 24 * 3600
 _DROPPED_AT_ONCE = 200
 _OVERDUE = log.delete().where(
@@ -70,7 +71,7 @@ def rename_all(transaction: Transaction, renamed: Mapping[str, str]) -> None:
 
 def knows_as_subject(transaction: Transaction, name: str) -> bool:
     """Whether the log shows that someone was enrolled under this name. At a terminal, anyone can claim any."""
-    proof = log.c.action.not_in(_DECISIONS) | (log.c.outcome == "accepted")
+    proof = log.c.action.not_in(_OF_A_VISIT) | (log.c.outcome == "accepted")
     return transaction.row(sa.select(log.c.id).filter_by(subject=name).where(proof).limit(1)) is not None
 
 
@@ -78,9 +79,9 @@ def last(transaction: Transaction) -> int:
     return transaction.connection.scalar(sa.select(sa.func.max(log.c.id))) or 0
 
 
-def only_decisions_since(transaction: Transaction, event: int) -> bool:
+def only_visits_since(transaction: Transaction, event: int) -> bool:
     """Whether the subjects are as they were then: every change to one is logged."""
-    deeds = sa.select(log.c.id).where(log.c.id > event, log.c.action.not_in(_DECISIONS))
+    deeds = sa.select(log.c.id).where(log.c.id > event, log.c.action.not_in(_OF_A_VISIT))
     return transaction.row(deeds.limit(1)) is None
 
 

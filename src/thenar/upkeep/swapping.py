@@ -39,8 +39,8 @@ class Swap:
                 self._old_rows.append(own["name"])
 
     def is_current(self, transaction: Transaction) -> bool:
-        """Whether nothing but decisions has happened since."""
-        return transaction.changes == self._changes and events.only_decisions_since(
+        """Whether nothing but visits has happened since."""
+        return transaction.changes == self._changes and events.only_visits_since(
             transaction, self._last_event
         )
 

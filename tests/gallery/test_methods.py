@@ -4,6 +4,7 @@ from PIL import Image
 
 from thenar import UnusableImage
 from thenar.comparing import comparison
+from thenar.members import cache
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,20 @@ def test_a_new_version_rebuilds_templates_from_samples(club, location, opened, h
     assert sql("SELECT subject FROM templates WHERE made_by = 'default next'") == [("member-0",)]
     assert upgraded.identify(hand(2, 1)).subject == "member-2"
     assert sql("SELECT DISTINCT made_by FROM templates") == [("default next",)]
+
+
+def test_a_rename_during_a_rebuild_holds(club, hand, sql, monkeypatch):
+    stored = cache._stored
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(cache, "_stored", stored)
+        read = list(stored(*arguments))
+        club.rename("member-0", "renamed")
+        return read
+
+    sql("UPDATE templates SET made_by = 'an earlier release'")
+    monkeypatch.setattr(cache, "_stored", overtaken)
+    assert club.identify(hand(0, 1)).subject == "renamed"
 
 
 def test_a_sample_that_a_new_version_refuses_is_kept_and_reported(

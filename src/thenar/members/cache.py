@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -26,6 +26,16 @@ _REBUILT_PER_COMMIT = 200
 _TRIES = 3
 _OF_SUBJECT = references.TEMPLATES.filter_by(subject=sa.bindparam("subject"), trait=sa.bindparam("trait"))
 _OF_SAMPLE = _OF_SUBJECT.filter_by(id=sa.bindparam("id"))
+_IDENTITIES = sa.select(*samples.c["id", *schema.care(samples).bound]).where(
+    samples.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+
+
+class _OfSample(NamedTuple):
+    id: int
+    identity: Row
+    content: bytes | None
+    """Its packed pixels, and later its template. None if it is damaged or gone."""
 
 
 @dataclass
@@ -87,6 +97,7 @@ def rebuild(store: Store, method: Method, subject: str | None = None, pool: Exec
     while some := list(itertools.islice(made, _REBUILT_PER_COMMIT)):
         with store.step() as transaction:
             now = {"made_by": made_by(method), "change": transaction.next_change()}
+            some = _still_the_same(transaction, some)
             for number, identity, template in some:
                 if template is None:  # Leaves a row that does not open, so the damage stays in view.
                     update = templates.update().filter_by(id=number)
@@ -102,6 +113,17 @@ def rebuild(store: Store, method: Method, subject: str | None = None, pool: Exec
                 )
 
 
+def _still_the_same(transaction: Transaction, made: list[_OfSample]) -> list[_OfSample]:
+    """Leaves out those whose sample was renamed or erased meanwhile: storing them would bring the old name back."""
+    rows = transaction.rows(_IDENTITIES, ids=[each.id for each in made])
+    now = {row["id"]: _identity(row) for row in rows}
+    return [each for each in made if each.identity == now.get(each.id, {})]
+
+
+def _identity(sample: Row) -> Row:
+    return {name: sample[name] for name in schema.care(samples).bound}
+
+
 def unusable(store: Store) -> dict[str, str]:
     """What to tell of each subject with a sample that the gallery's method refuses."""
     refused, served = set[tuple[str, str]](), set[tuple[str, str]]()
@@ -114,14 +136,13 @@ def unusable(store: Store) -> dict[str, str]:
     }
 
 
-def _stored(store: Store, numbers: list[int]) -> Iterator[tuple[int, Row, bytes | None]]:
+def _stored(store: Store, numbers: list[int]) -> Iterator[_OfSample]:
     for number in numbers:
         with store.reading() as transaction:
             row = transaction.row(sa.select(samples).filter_by(id=number))
             packed = transaction.open(samples, row) if row else None
-        yield number, {name: row[name] for name in schema.care(samples).bound} if row else {}, packed
+        yield _OfSample(number, _identity(row) if row else {}, packed)
 
 
-def _remake(method: Method, stored: tuple[int, Row, bytes | None]) -> tuple[int, Row, bytes | None]:
-    number, identity, packed = stored
-    return number, identity, None if packed is None else derive(method, packed)
+def _remake(method: Method, stored: _OfSample) -> _OfSample:
+    return stored if stored.content is None else stored._replace(content=derive(method, stored.content))

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import operator
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -19,13 +18,12 @@ from thenar.storage import events, names, schema
 from thenar.storage.schema import log
 from thenar.storage.store import Store
 from thenar.storage.transaction import Transaction
+from thenar.text import without_formulas
 
 _PAGE = 1000
 _FEW_NAMES = 500
 _COLUMNS = ("id", "time", "action", "subject", "trait", "outcome", "actor", "door", "detail")
 _FIGURES = ("score", "threshold")
-# What a spreadsheet would run. A European one splits cells at a semicolon, inside quotes or not.
-_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ def csv_lines(events: Iterable[Event]) -> Iterator[str]:
 def _cell(value: object) -> object:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"  # With a T or an offset, a spreadsheet would take it for text.
-    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+    return without_formulas(value) if isinstance(value, str) else value
 
 
 def _conditions(transaction: Transaction, wanted: Filter) -> list[sa.ColumnElement[bool]]:

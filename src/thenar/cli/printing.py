@@ -5,8 +5,9 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import date
 from typing import Any, TypeVar
+
+from thenar.text import for_json
 
 Item = TypeVar("Item")
 
@@ -15,7 +16,7 @@ _MEASURED_ROWS = 1000
 
 def report(facts: Mapping[str, object], text: str, as_json: bool) -> None:
     """A command's result, on standard output."""
-    print(json.dumps(facts, default=_as_text, allow_nan=False) if as_json else _printable(text))
+    print(json.dumps(facts, default=for_json, allow_nan=False) if as_json else _printable(text))
 
 
 def note(text: str) -> None:
@@ -36,7 +37,7 @@ def report_each(
         for line in _table_lines(list(columns), rows, _MEASURED_ROWS):
             print(_printable(line))
         return
-    lines = (json.dumps(vars(item), default=_as_text) for item in items)
+    lines = (json.dumps(vars(item), default=for_json) for item in items)
     first = next(lines, "")  # Before anything is printed, so that a refusal is the only object.
     sys.stdout.write(f'{{"{name}": [{first}')
     sys.stdout.writelines(f", {line}" for line in lines)
@@ -69,10 +70,6 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _as_text(value: object) -> str:
-    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def _printable(text: str) -> str:

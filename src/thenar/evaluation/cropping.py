@@ -24,6 +24,7 @@ from thenar.evaluation.progress import Progress, silently
 from thenar.inputs import datasets
 from thenar.methods.aligned import Aligned, Cutter
 from thenar.runtime import workers
+from thenar.text import without_formulas
 
 _CROPS, _MASKS = "crops", "masks"
 _COLUMNS = {
@@ -188,4 +189,4 @@ def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 def _text(cell: str) -> str:
     """A file's name may hold bytes that are no UTF-8, and an index with those could not be read."""
-    return files.as_text(cell.encode(errors="backslashreplace").decode())
+    return without_formulas(cell.encode(errors="backslashreplace").decode())

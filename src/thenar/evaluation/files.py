@@ -20,11 +20,11 @@ from thenar.errors import UsageError, unreadable
 from thenar.evaluation.metrics import REFUSED, Pairs, Source
 from thenar.images import Mask
 from thenar.methods.base import Scores
+from thenar.text import without_formulas
 
 MAX_LINE = 10_000
 MAX_SCORE = 1e100
 _LONGEST_STEM = 64
-_FORMULA_START = re.compile("[\\s=+\\-@\uff1d\uff0b\uff0d\uff20]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE | re.ASCII)
 _BOB_COLUMNS = {
@@ -74,11 +74,6 @@ def stem(name: str) -> str:
     return safe if len(safe) <= _LONGEST_STEM else f"{safe[-_LONGEST_STEM:]}-{zlib.crc32(safe.encode()):08x}"
 
 
-def as_text(cell: str) -> str:
-    """A cell that no spreadsheet runs as a formula."""
-    return f"'{cell}" if _FORMULA_START.match(cell) else cell
-
-
 def write_csv(file: TextIO, references: Sequence[str], probes: Sequence[str], rows: Iterable[Scores]) -> None:
     """The columns reference, probe and score. NaN is left empty; every other score reads back exactly."""
     file.write("reference,probe,score")
@@ -102,7 +97,7 @@ def _shortest(scores: Scores) -> list[str]:
 
 def _path_cell(path: str) -> str:
     """`./` keeps a spreadsheet from running the name as a formula, and still names the same file."""
-    path = f"./{path}" if _FORMULA_START.match(path) else path
+    path = without_formulas(path, "./")
     return '"' + path.replace('"', '""') + '"' if _NEEDS_QUOTES.search(path) else path
 
 

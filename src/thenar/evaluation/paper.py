@@ -9,6 +9,7 @@ from thenar.errors import UsageError
 from thenar.evaluation import files
 from thenar.evaluation.intervals import Rate
 from thenar.evaluation.results import Evaluation, Section, Table
+from thenar.text import without_formulas
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -55,6 +56,6 @@ def _csv(section: Section) -> str:
     for result in section.results:
         for measure, rate in result.rates.items():
             writer.writerow(
-                [files.as_text(result.method), result.variant, measure, rate.value, rate.low, rate.high]
+                [without_formulas(result.method), result.variant, measure, rate.value, rate.low, rate.high]
             )
     return text.getvalue()

@@ -5,12 +5,12 @@ import json
 import zipfile
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import date
 
 from thenar.access.log import Event, csv_lines
 from thenar.gallery.listing import Subject
 from thenar.members import packing
 from thenar.members.samples import StoredSample
+from thenar.text import for_json
 
 
 def zipped(
@@ -30,10 +30,6 @@ def zipped(
         for number, sketch in sketches.items():
             file.writestr(f"sketches/{number}.bin", sketch)
         facts = asdict(subject) | {"samples": listed, "events": [vars(event) for event in events]}
-        file.writestr("subject.json", json.dumps(facts, indent=2, ensure_ascii=False, default=_as_text))
+        file.writestr("subject.json", json.dumps(facts, indent=2, ensure_ascii=False, default=for_json))
         file.writestr("log.csv", "".join(csv_lines(events)))
     return content.getvalue()
-
-
-def _as_text(value: object) -> str:
-    return value.isoformat() if isinstance(value, date) else str(value)

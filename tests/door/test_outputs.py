@@ -18,9 +18,10 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 from thenar.door import visits
 from thenar.door.outputs import mqtt
 from thenar.door.outputs.mqtt import Mqtt
-from thenar.door.outputs.osdp import Bus, Reader, wiegand
-from thenar.door.outputs.pins import Pins, Wiring
+from thenar.door.outputs.osdp import Reader, wiegand
+from thenar.door.outputs.pins import Pins
 from thenar.door.visits import Answer
+from thenar.door.wiring import Bus, Wiring
 from thenar.errors import ThenarError
 
 ACCEPT, REFUSAL = Answer(True, None, "ann", "12-3456"), Answer(False, "not_live", None)

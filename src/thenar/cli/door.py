@@ -13,6 +13,7 @@ from thenar.cli.app import RECOGNISE, app, example
 from thenar.cli.arguments import open_gallery, open_records
 from thenar.cli.options import DoorTraitOption, GalleryOption, JsonOption
 from thenar.cli.printing import note, report, table
+from thenar.door.wiring import Bus, Wiring
 from thenar.errors import UsageError, missing_extra
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def door(
     ] = False,
     open_seconds: Annotated[
         float, typer.Option(min=0.05, max=60, help="How long it stays closed.", rich_help_panel=_PINS)
-    ] = 3,
+    ] = Wiring.open_seconds,
     green: Annotated[int | None, typer.Option(help="Lit on an accept.", rich_help_panel=_PINS)] = None,
     red: Annotated[int | None, typer.Option(help="Lit on a refusal.", rich_help_panel=_PINS)] = None,
     amber: Annotated[int | None, typer.Option(help="Shows the prompt.", rich_help_panel=_PINS)] = None,
@@ -66,9 +67,13 @@ def door(
         str | None,
         typer.Option(help="Be a reader on this serial device, with THENAR_OSDP_KEY.", rich_help_panel=_BUS),
     ] = None,
-    osdp_address: Annotated[int, typer.Option(min=0, max=126, help="On the bus.", rich_help_panel=_BUS)] = 0,
-    osdp_baud: Annotated[int, typer.Option(min=9600, help="Of the bus.", rich_help_panel=_BUS)] = 9600,
-    card_bits: Annotated[int, typer.Option(help="Wiegand 26, 34 or 37.", rich_help_panel=_BUS)] = 26,
+    osdp_address: Annotated[
+        int, typer.Option(min=0, max=126, help="On the bus.", rich_help_panel=_BUS)
+    ] = Bus.address,
+    osdp_baud: Annotated[int, typer.Option(min=9600, help="Of the bus.", rich_help_panel=_BUS)] = Bus.baud,
+    card_bits: Annotated[
+        int, typer.Option(help="Wiegand 26, 34 or 37.", rich_help_panel=_BUS)
+    ] = Bus.card_bits,
 ) -> None:
     """Watch a camera and decide each visit, until stopped or until a video file ends."""
     typed = context.get_parameter_source("location")
@@ -88,11 +93,11 @@ def door(
 
         with _door_extra():
             if (relay, green, red, amber) != (None,) * 4:
-                from thenar.door.outputs.pins import Pins, Wiring
+                from thenar.door.outputs.pins import Pins
 
                 connect(Pins(Wiring(relay, green, red, amber, relay_low, open_seconds)))
             if osdp:
-                from thenar.door.outputs.osdp import Bus, Reader
+                from thenar.door.outputs.osdp import Reader
 
                 bus = Bus(osdp, osdp_address, osdp_baud, card_bits)
                 connect(Reader(bus, os.environ.get("THENAR_OSDP_KEY", "")))

@@ -40,6 +40,9 @@ class Settings:
     keep_every: float = 0.12
     most_kept: int = 6
     """Moments that later ones are compared with."""
+    partners: tuple[float, ...] = (0, 0.5, 0, 0.25)
+    """Which of them is tried, in turn, as a share of the way from the oldest to the newest. Slow fingers have
+    moved most since the oldest, but quick ones may be back where they were then."""
     least_quality: float = 0.7
     """Of a frame that is used, as a share of the best one's."""
     check_every: float = 0.2
@@ -167,7 +170,8 @@ class Loop:
         if not _is_open(now):
             return None if visit.answer else max(good, key=_quality)
         visit.tests += 1
-        earlier = good[(0, len(good) // 2, 0, len(good) // 4)[visit.tests % 4]]
+        share = SETTINGS.partners[visit.tests % len(SETTINGS.partners)]
+        earlier = good[int(share * len(good))]
         before, after = ([sight.glimpse for sight in moment if sight.glimpse] for moment in (earlier, now))
         return earlier if liveness.moved(before, after, visit.tests) else None
 

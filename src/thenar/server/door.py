@@ -59,14 +59,14 @@ _log = logging.getLogger(__name__)
 async def verify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
     """Whether any of the images, each one attempt, shows this subject. Several traits are fused."""
     form = await forms.read(request, VerifyForm)
-    return await _decide(call, form, idempotency_key)
+    return await _decide(call, form, idempotency_key, form.image)
 
 
 @router.post("/identify", response_model_exclude_unset=True, openapi_extra=forms.described(IdentifyForm))
 async def identify(call: ThisCall, request: Request, idempotency_key: IdempotencyKey = None) -> Decided:
     """Who the image shows, if anyone. Several traits are fused."""
     form = await forms.read(request, IdentifyForm)
-    return await _decide(call, form, idempotency_key)
+    return await _decide(call, form, idempotency_key, form.image)
 
 
 @router.post("/visit", response_model_exclude_unset=True, openapi_extra=forms.described(VisitForm))
@@ -78,7 +78,7 @@ async def visit(call: ThisCall, request: Request, idempotency_key: IdempotencyKe
             400, "bad_request", "Send each frame with the one that followed it: two or four images."
         )
     half = len(form.image) // 2
-    return await _decide_visit(call, form, form.image[:half], form.image[half:], form.image, idempotency_key)
+    return await _decide(call, form, idempotency_key, form.image[:half], form.image[half:])
 
 
 @router.post("/watch", response_model_exclude_unset=True, openapi_extra=forms.described(WatchForm))
@@ -98,7 +98,7 @@ async def watch(call: ThisCall, request: Request) -> Watched:
         )
         if film:
             asked = VisitForm.model_construct(image=[], trait=loop.trait, lingering=film.lingering)
-            told = await _decide_visit(call, asked, film.attempts, film.followers, [], film.key)
+            told = await _decide(call, asked, film.key, film.attempts, film.followers)
             loop.hear(film, Answer(told.accepted, told.reason, told.subject, replayed=told.replayed))
             screen.decided = told
         decision = screen.decided if loop.answer else None
@@ -149,11 +149,18 @@ async def me(call: ThisCall) -> Me:
     return await call.service.read(describe)
 
 
-async def _decide(call: Call, form: VerifyForm | IdentifyForm, idempotency_key: str | None) -> Decided:
+async def _decide(
+    call: Call,
+    form: VerifyForm | IdentifyForm | VisitForm,
+    idempotency_key: str | None,
+    attempts: Sequence[ImageLike | Analysis],
+    followers: Sequence[ImageLike | Glimpse] | None = None,
+) -> Decided:
+    """The form holds only the images that are yet to be decoded."""
     service = call.service
     request = requests.Request(
         call.caller,
-        form.image,
+        attempts,
         claim=form.subject if isinstance(form, VerifyForm) else None,
         trait=form.trait,
         far=_far(call, form.far),
@@ -162,36 +169,12 @@ async def _decide(call: Call, form: VerifyForm | IdentifyForm, idempotency_key: 
         idempotency_key=idempotency_key,
         shown=call.began,
         deadline=Deadline(service.decision_seconds),
+        followers=followers,
+        lingering=form.lingering if isinstance(form, VisitForm) else None,
     )
     return await _answer(
         call, request, await service.match(form.image, lambda: service.gallery.decide(request))
     )
-
-
-async def _decide_visit(
-    call: Call,
-    form: VisitForm,
-    attempts: Sequence[ImageLike | Analysis],
-    followers: Sequence[ImageLike | Glimpse],
-    files: Sequence[bytes],
-    key: str | None,
-) -> Decided:
-    """`files` are those of the frames that are yet to be decoded."""
-    service = call.service
-    request = requests.Request(
-        call.caller,
-        attempts,
-        trait=form.trait,
-        far=_far(call, form.far),
-        dpi=form.dpi,
-        top=1,
-        idempotency_key=key,
-        shown=call.began,
-        deadline=Deadline(service.decision_seconds),
-        followers=followers,
-        lingering=form.lingering,
-    )
-    return await _answer(call, request, await service.match(files, lambda: service.gallery.decide(request)))
 
 
 async def _report(call: Call, trait: str | None, trouble: Trouble = NO_TROUBLE) -> str:

@@ -4,13 +4,13 @@ import contextlib
 import queue
 import re
 import time
-from dataclasses import dataclass
 
 import osdp
 import serial
 
 from thenar.door.outputs import Output
 from thenar.door.visits import Answer
+from thenar.door.wiring import Bus
 from thenar.errors import Unavailable, UsageError
 
 CARD_FORMATS = {26: 16, 34: 16, 37: 19}
@@ -20,14 +20,6 @@ LATE_SECONDS = 0.15
 """A controller repeats a command after 0.2 seconds. If both are answered, it gives the reader up for minutes."""
 
 _CARD = re.compile(r"(?:([0-9]+)[-:])?([0-9]+)")
-
-
-@dataclass(frozen=True)
-class Bus:
-    device: str
-    address: int = 0
-    baud: int = 9600
-    card_bits: int = 26
 
 
 def wiegand(card: str | None, bits: int) -> bytes:

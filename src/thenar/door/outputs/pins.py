@@ -3,32 +3,19 @@
 import contextlib
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import gpiozero
 
 from thenar.door import visits
 from thenar.door.outputs import Output
 from thenar.door.visits import Answer, Prompt
+from thenar.door.wiring import Wiring
 from thenar.errors import Unavailable, UsageError
 
 REFUSAL_SECONDS = 2.0
 BLINK_SECONDS = 0.2
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Wiring:
-    """Pins by their GPIO numbers."""
-
-    relay: int | None = None
-    green: int | None = None
-    red: int | None = None
-    amber: int | None = None
-    relay_low: bool = False
-    """Whether the relay closes when its pin is low."""
-    open_seconds: float = 3.0
 
 
 class Pins(Output):

@@ -14,8 +14,6 @@ from thenar.storage.store import Store
 from thenar.storage.transaction import Transaction
 
 _SURVEYED = 2 * COHORT
-_REFERENCES_EACH = 10
-"""As many as most subjects can have."""
 _LATEST = (
     sa.select(templates.c.id, templates.c.subject)
     .filter_by(trait=sa.bindparam("trait"))
@@ -56,7 +54,7 @@ def survey(store: Store, method: Method, *, afresh: bool = False) -> None:
 
 def _latest(transaction: Transaction, method: Method, count: int) -> list[Template]:
     """One template each of the subjects who came last, and so share a newcomer's sensor. Newest first."""
-    rows = transaction.rows(_LATEST, trait=method.trait, rows=count * _REFERENCES_EACH)
+    rows = transaction.rows(_LATEST, trait=method.trait, rows=count * references.MAX_REFERENCES)
     chosen = list({row["subject"]: row["id"] for row in rows}.values())[:count]
     current = [
         row

@@ -21,6 +21,7 @@ from thenar.errors import (
 from thenar.members import cache, cohort, duplicates, references, selection, self_check, subjects, traits
 from thenar.members.live_index import Indexes
 from thenar.members.methods import Methods, made_by
+from thenar.members.references import MAX_REFERENCES
 from thenar.members.selection import Submission, Usable
 from thenar.methods.templates import Template
 from thenar.runtime import workers
@@ -28,8 +29,6 @@ from thenar.storage import events, names, schema
 from thenar.storage.store import Store
 from thenar.storage.transaction import Transaction
 
-MAX_REFERENCES = 10
-"""Kept for one subject and trait. A further hand may bring as many again."""
 _FALSE_ALARMS = 0.003
 """The chance that a stranger is refused as a duplicate."""
 _FALSE_ALARMS_PER_BATCH = 0.35

@@ -8,6 +8,9 @@ from thenar.errors import Damaged, GalleryError
 from thenar.storage.schema import removals, samples, sketches, staged, templates
 from thenar.storage.transaction import Row, Transaction
 
+MAX_REFERENCES = 10
+"""Kept for one subject and trait. A further hand may bring as many again."""
+
 OWNED = ~sa.exists().where(staged.c.id == samples.c.id)
 """Every query on samples needs this: the others are on their way in or out, during a restore."""
 

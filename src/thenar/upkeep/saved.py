@@ -15,6 +15,9 @@ from thenar.storage import names, schema
 from thenar.storage.transaction import Row
 from thenar.upkeep import archive
 
+_OLD_REPAIR = ("repair", "lost every sample, and must enrol again")
+"""What a repair logged until 0.3.0, after a removal that was no erasure. Later backups list their erasures."""
+
 
 class Saved:
     """Small tables are held in memory. Samples' pixels and the log are read from the file when needed."""
@@ -32,7 +35,7 @@ class Saved:
                 self.day_set_at[row["subject"]] = max(row["time"], self.day_set_at.get(row["subject"], 0))
             elif row["action"] == "remove" and row["subject"]:
                 removed[row["subject"]] = row["time"]
-            elif row["action"] == "repair" and row["outcome"].startswith("lost every sample"):
+            elif (row["action"], row["outcome"]) == _OLD_REPAIR:
                 removed.pop(row["subject"], None)
         if not self.tables[schema.gallery]:
             self._upgrade(removed)

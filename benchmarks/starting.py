@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,16 +29,16 @@ def run(data: Path) -> Iterator[Figure]:
 
 
 def _compiling(source: Path, trait: str, folder: Path) -> float:
-    """The time with an empty cache of kernels, less that with a full one."""
+    """The processor time with an empty cache of kernels, less that with a full one. Compiling uses one core."""
     own = Path(tempfile.mkdtemp(dir=folder))
     variables = {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": str(own), "THENAR_KEY_FILE": str(own / "key")}
 
     def seconds(gallery: str, *lines: str) -> float:
-        start = time.perf_counter()
+        start = os.times().children_user
         for line in lines:
             words = [sys.executable, "-m", "thenar", *line.split(), "--gallery", own / gallery]
             subprocess.run(words, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
-        return time.perf_counter() - start
+        return os.times().children_user - start
 
     subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)  # As installing does.
     lines = f"enroll member 0.png --trait {trait}", "verify member 1.png"

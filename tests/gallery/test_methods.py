@@ -28,7 +28,7 @@ def test_a_new_version_rebuilds_templates_from_samples(club, location, opened, h
     assert sql("SELECT DISTINCT made_by FROM templates") == [("default next",)]
 
 
-def test_a_rename_during_a_rebuild_holds(club, hand, sql, monkeypatch):
+def test_a_rename_during_a_rebuild_holds(club, location, opened, hand, monkeypatch):
     stored = cache._stored
 
     def overtaken(*arguments):
@@ -37,9 +37,9 @@ def test_a_rename_during_a_rebuild_holds(club, hand, sql, monkeypatch):
         club.rename("member-0", "renamed")
         return read
 
-    sql("UPDATE templates SET made_by = 'an earlier release'")
+    monkeypatch.setattr(type(club.method()), "version", "next")
     monkeypatch.setattr(cache, "_stored", overtaken)
-    assert club.identify(hand(0, 1)).subject == "renamed"
+    assert opened(location).identify(hand(0, 1)).subject == "renamed"
 
 
 def test_a_sample_that_a_new_version_refuses_is_kept_and_reported(

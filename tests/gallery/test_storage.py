@@ -180,7 +180,7 @@ def test_a_lost_gallery_is_told_from_a_first_start(tmp_path, refused):
 @sqlite_only
 def test_the_database_does_no_more_for_a_request_in_a_larger_gallery(club, hand, monkeypatch):
     monkeypatch.setattr(cohort, "COHORT", 1)
-    monkeypatch.setattr(cohort, "_REFERENCES_EACH", 3)
+    monkeypatch.setattr(references, "MAX_REFERENCES", 3)
     steps = []
 
     @sa.event.listens_for(club._store.database._engine, "checkout")

@@ -67,6 +67,8 @@ def _copy(sample: Sample, rng: np.random.Generator) -> Sample:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     if kind < 2:
         return Sample(pixels)
+    if pixels.dtype != np.uint8:  # JPEG holds 8 bits.
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / sample.white)
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=int(rng.integers(60, 96)))
     return images.load(file.getvalue())

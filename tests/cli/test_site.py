@@ -49,3 +49,8 @@ def test_an_index_gives_new_subjects_their_rights(crops, ask, tmp_path):
     ]
     assert ask("remove", "--expired", "--dry-run")[1] == {"removed": ["Ann"]}
     assert len(ask("list")[1]["subjects"]) == 2
+
+
+def test_a_member_is_enrolled_afresh_but_never_a_whole_folder(club, crops, ask):
+    assert ask("enroll", "member-0", crops / "member-0/1.png", "--replace")[1]["replaced"] == 1
+    assert ask("enroll", "--from", crops, "--replace")[1]["error"] == "usage"

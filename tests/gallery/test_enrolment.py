@@ -29,6 +29,36 @@ def test_more_images_are_added_only_if_they_match(club, hand, refused):
     assert club.subject("member-0").samples == 3
 
 
+def test_replacing_leaves_one_hand_under_the_name_and_keeps_the_rights(club, hand, refused):
+    club.update("member-0", card="7")
+    club.enroll("member-0", hand(0, 1))
+    with refused("mismatch") as caught:
+        club.enroll("member-0", hand(7))
+    assert "--replace" in caught.value.message
+    shots = [hand(7), hand(7, 1), hand(8)]
+    for _ in range(2):  # Sent again, as after a lost reply, it ends the same.
+        done = club.enroll("member-0", shots, replace=True)
+        assert (len(done.qualities), done.replaced, len(done.left_out)) == (2, 2, 1)
+    assert next(club.log(subject="member-0")).detail == "replaced_all"
+    assert club.identify(hand(7, 2)).card == "7"
+    assert not club.identify(hand(0, 2))
+    assert not club.verify("member-0", [hand(0, 2), hand(8, 1)])
+
+
+def test_a_refused_replacement_erases_nothing(club, hand, refused):
+    before = club.samples("member-0")
+    for code, name, shots in [
+        ("duplicate", "member-0", hand(1, 1)),
+        ("images_differ", "member-0", [hand(7), hand(8)]),
+        ("unknown_subject", "member-o", hand(7)),
+    ]:
+        with refused(code):
+            club.enroll(name, shots, replace=True)
+    with pytest.raises(UnusableImage):
+        club.enroll("member-0", BLANK, replace=True)
+    assert club.samples("member-0") == before
+
+
 def test_an_image_that_is_already_there_changes_nothing(club, hand):
     assert club.enroll("member-0", [hand(0), hand(0)]).qualities == []
     assert len(list(club.log())) == 3

@@ -312,6 +312,20 @@ def test_no_slip_at_enrolment_merges_two_people(site, sign_in, hand):
     assert (member.samples, member.valid_until, site.gallery.count()) == (2, date(2099, 1, 1), 2)
 
 
+def test_a_member_who_no_longer_matches_is_shown_the_way_to_enrol_afresh(site, sign_in, hand):
+    page = sign_in(site, site.keys["operator"], "enrol/member-1")
+    choose(page, hand(4))
+    page.get_by_role("button", name="Enrol").click()
+    confirm(page, "Add")
+    expect(page.locator(".result")).to_contain_text('tick "Replace their images"')
+    page.get_by_label("Replace their images").check()
+    page.get_by_role("button", name="Enrol").click()
+    confirm(page, "Replace")
+    expect(page.locator(".result")).to_contain_text("Replaced 1 earlier image.")
+    assert site.gallery.verify("member-1", hand(4, 1))
+    assert not site.gallery.verify("member-1", hand(1, 1))
+
+
 def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
     page = sign_in(site, site.keys["operator"])
     choose(page, hand(2))

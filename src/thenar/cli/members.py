@@ -60,6 +60,10 @@ def enroll(
     further_hand: Annotated[
         bool, typer.Option("--further-hand", help="Add images that do not match the subject or each other.")
     ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Erase their earlier images of this trait, which need not match."),
+    ] = False,
     allow_duplicate: Annotated[
         bool, typer.Option("--allow-duplicate", help="Enrol a hand that another name already has.")
     ] = False,
@@ -78,6 +82,8 @@ def enroll(
 
     if (folder and name is not None) or not (folder or images):
         raise UsageError("usage", "Give either a NAME and at least one IMAGE, or --from FOLDER.")
+    if folder and replace:
+        raise UsageError("usage", "--replace is for one subject at a time, and does not go with --from.")
     if trait is not None:
         get_method(trait)  # A mistyped trait must leave no new gallery behind.
     day = read_day(valid_until)
@@ -89,7 +95,7 @@ def enroll(
     # A new gallery cannot tell the trait, so without one a wrong path is surely a mistake.
     with (
         executor(scheduler) as pool,
-        open_gallery(location, create=trait is not None, pool=pool) as gallery,
+        open_gallery(location, create=trait is not None and not replace, pool=pool) as gallery,
     ):
         expect_method(gallery, trait, method)
         options: dict[str, Any] = {
@@ -103,7 +109,8 @@ def enroll(
         if rights:
             _grant(gallery, rights, day)
         if name is not None:
-            _report_one(gallery.enroll(name, read_images(images or []), **options), day, as_json)
+            result = gallery.enroll(name, read_images(images or []), replace=replace, **options)
+            _report_one(result, day, as_json)
         else:
             bar = functools.partial(progress, total=len(people), label="Enrolling")
             _report_many(gallery.enroll_many(people, progress=bar, **options), day, as_json)
@@ -128,7 +135,7 @@ def _report_one(result: "Enrolment", day: date | None, as_json: bool) -> None:
         qualities = ", ".join(map(str, result.qualities))
         text = f"Enrolled {result.subject}: {counted(len(result.qualities), 'image')} of quality {qualities}."
     if result.replaced:
-        note(f"Replaced the {counted(result.replaced, 'reference')} of least use.")
+        note(f"Replaced {counted(result.replaced, 'earlier image')}.")
     if day and day != result.valid_until:
         note(_kept_day(result))
     report(facts, text, as_json)

@@ -94,6 +94,7 @@ class Gallery(Records):
         dpi: float | None = None,
         valid_until: date | None = None,
         further_hand: bool = False,
+        replace: bool = False,
         allow_duplicate: bool = False,
         consent: str | None = None,
         new: bool | None = None,
@@ -104,9 +105,11 @@ class Gallery(Records):
         The images must match each other and what the subject has, unless `further_hand`, and must
         not match another subject, unless `allow_duplicate`. `consent` says how the person agreed. With `new`
         true the name must be free, and with false it must be taken.
+
+        With `replace`, the images take the place of all that a known subject has of this trait, and need not match those.
         """
         day, agreed = details.stored_day(valid_until), details.stored_consent(consent)
-        options = Options(dpi, day, further_hand, allow_duplicate, actor, agreed, new)
+        options = Options(dpi, day, further_hand, allow_duplicate, actor, agreed, new, replace)
         return Enroller(self._store, self._methods, self._indexes, trait, options).one(name, _listed(images))
 
     def enroll_many(

@@ -131,7 +131,7 @@ def unusable(store: Store) -> dict[str, str]:
         (served if template else refused).add((row["subject"], row["trait"]))
     some = {name: "has a sample that the method cannot use" for name, _ in sorted(refused & served)}
     return some | {
-        name: f"has no {trait} sample that the method can use, and must enrol again with --further-hand"
+        name: f"has no {trait} sample that the method can use, and must enrol again with --replace"
         for name, trait in sorted(refused - served)
     }
 

@@ -27,7 +27,7 @@ from thenar.methods.templates import Template
 from thenar.runtime import workers
 from thenar.storage import events, names, schema
 from thenar.storage.store import Store
-from thenar.storage.transaction import Transaction
+from thenar.storage.transaction import Row, Transaction
 
 _FALSE_ALARMS = 0.003
 """The chance that a stranger is refused as a duplicate."""
@@ -35,6 +35,7 @@ _FALSE_ALARMS_PER_BATCH = 0.35
 
 _SEARCHED_IMAGES = 2
 _FURTHER_HAND = "If it is another hand of the same person, enrol it as a further hand (--further-hand)."
+_REPLACE = "If it is their enrolled hand, check who they are and replace their images (--replace)."
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Options:
     consent: str | None = None
     new: bool | None = None
     """Whether the name must be free, or must be taken. By default either will do."""
+    replace: bool = False
+    """Whether the images take the place of all that the subject has of this trait."""
 
 
 class Enroller:
@@ -125,12 +128,13 @@ class Enroller:
         self, name: str, sources: Sequence[images.ImageLike]
     ) -> tuple[str, Sequence[images.ImageLike], set[str]]:
         with self._store.reading() as transaction:
-            return name, sources, self._digests(transaction, name)
+            return name, sources, set() if self._options.replace else self._digests(transaction, name)
 
     def _digests(self, transaction: Transaction, name: str) -> set[str]:
-        return {
-            row["digest"] for row in references.of_subject(transaction, name) if row["trait"] == self._trait
-        }
+        return {row["digest"] for row in self._references(transaction, name)}
+
+    def _references(self, transaction: Transaction, name: str) -> list[Row]:
+        return [row for row in references.of_subject(transaction, name) if row["trait"] == self._trait]
 
     def _admit(self, submission: Submission, duplicate_far: float, in_bulk: bool) -> Enrolment:
         name, resuming = submission.name, (in_bulk or self._options.new) and submission.repeats > 0
@@ -163,7 +167,7 @@ class Enroller:
         return cache.retrying(self._store, attempt)
 
     def _check_name(self, transaction: Transaction, submission: Submission) -> None:
-        if self._options.new is False:
+        if self._options.new is False or self._options.replace:
             subjects.require(transaction, submission.name)
         # With an image that the subject has, this is the same enrolment sent again.
         if self._options.new and not submission.repeats and subjects.find(transaction, submission.name):
@@ -177,18 +181,21 @@ class Enroller:
             raise Unavailable("The gallery's method was switched meanwhile. Enrol again.")
         name, room, replaced = submission.name, MAX_REFERENCES, []
         known = self._digests(transaction, name)
+        if self._options.replace:
+            known, replaced = set(), [row["id"] for row in self._references(transaction, name)]
         usable = [image for image in submission.usable if image.digest not in known]
         refused = [*submission.unusable, *submission.poor]
         if not usable:
             if not known and not refused:
                 raise UsageError("no_images", f"There is no image to enrol {name!r} with.")
             return [], refused, []
-        mismatch = UsageError("mismatch", f"The image does not match {name!r}. {_FURTHER_HAND}")
+        ways_out = f"{_REPLACE} {_FURTHER_HAND}" if known else _FURTHER_HAND
+        mismatch = UsageError("mismatch", f"The image does not match {name!r}. {ways_out}")
         if self._options.further_hand:
             alike, others = selection.ranked(self._judge, usable)
             # The others go ahead of the spares, so that many shots of one hand cannot crowd out the other.
             kept, strangers = [alike[0], *others, *alike[1:]], list[Usable]()
-        elif subjects.find(transaction, name) and not subjects.is_handless(transaction, name):
+        elif self._must_match(transaction, name):
             enrolled = self._enrolled_templates(transaction, name)
             if known and not enrolled:
                 mismatch = UsageError("mismatch", references.none_usable(name).message)
@@ -208,6 +215,12 @@ class Enroller:
         full = UsageError("enough_references", f"{name!r} has {MAX_REFERENCES} references, which is enough.")
         passed_over = [*((o.label, mismatch) for o in strangers), *((o.label, full) for o in kept[room:])]
         return kept[:room], [*passed_over, *refused], replaced
+
+    def _must_match(self, transaction: Transaction, name: str) -> bool:
+        """Otherwise a slip in the name would let two people in under it."""
+        if self._options.replace or not subjects.find(transaction, name):
+            return False
+        return not subjects.is_handless(transaction, name)
 
     def _enrolled_templates(self, transaction: Transaction, name: str) -> dict[int, Template]:
         if self._judge is self._method:
@@ -253,7 +266,8 @@ class Enroller:
             )
         traits.admit(transaction, self._trait)
         transaction.next_change()
-        events.record(transaction, "enroll", actor, name, trait=self._trait)
+        detail = "replaced_all" if self._options.replace else None
+        events.record(transaction, "enroll", actor, name, trait=self._trait, detail=detail)
         for number in replaced:
             references.drop(transaction, number)
         for image in kept:

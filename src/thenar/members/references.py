@@ -74,7 +74,7 @@ def none_usable(subject: str) -> GalleryError:
     return GalleryError(
         "no_references",
         f"The gallery's method cannot use any sample of {subject!r}. "
-        "Check who they are, and enrol them again as a further hand (--further-hand).",
+        "Check who they are, and replace their images (--replace).",
     )
 
 

@@ -112,6 +112,7 @@ class EnrolForm(_Shown):
     image: Images
     valid_until: Day | None = None
     further_hand: bool = False
+    replace: bool = Field(False, description="Erase the subject's earlier images of this trait.")
     allow_duplicate: bool = False
     consent: Name | None = Field(None, description="How the person agreed.")
     new: bool | None = Field(None, description="True if the name must be free, false if it must be taken.")

@@ -50,7 +50,10 @@ export function enrol(page, context) {
     const { who, search, member, ...asked } = fields(form);
     if (who === "known") {
       const text = `Whoever has this hand will get in as ${member}. Make sure that it is them.`;
-      if (!(await confirmed(`Add this hand to ${member}?`, text, "Add", { danger: false }))) return null;
+      const agreed = asked.replace
+        ? confirmed(`Replace the images of ${member}?`, `${text} Their earlier images of this kind are erased, those of a further hand too.`, "Replace")
+        : confirmed(`Add this hand to ${member}?`, text, "Add", { danger: false });
+      if (!(await agreed)) return null;
     }
     const { subject, qualities, left_out, replaced } = await enrolled({ subject: member, ...asked, image, new: String(who === "new") }).catch((error) => {
       if (error.code === "name_taken") error.message += ' If this is that very person, choose "Already a member".';
@@ -63,8 +66,8 @@ export function enrol(page, context) {
       "yes",
       "Enrolled",
       qualities.length ? `${counted(qualities.length, "image")} kept for ${subject}.` : `${subject} is enrolled with this hand.`,
-      replaced && `It replaces the ${counted(replaced, "image")} of least use.`,
-      ...left_out.map((each) => `Left out ${each.image}: ${explained(each.code, each.message)}`),
+      replaced && `Replaced ${counted(replaced, "earlier image")}.`,
+      ...left_out.map((each) => `Left out ${each.image}: ${each.code === "mismatch" ? "It seems to show another hand." : explained(each.code, each.message)}`),
     );
   }
   desk(page, context, { enrolling: true, failure: "Not enrolled", submit });

@@ -33,6 +33,7 @@ export const DETAILS = {
   outside_hours: "Outside the door's hours",
   traits_disagree: "The images show two different members",
   near_miss: "Probably them, but not alike enough",
+  replaced_all: "In place of all earlier images",
 };
 
 export const FIELDS = {
@@ -47,7 +48,7 @@ export const FIELDS = {
 const ADVICE = {
   duplicate: "Look that member up: you can correct their name, or remove them and enrol again.",
   name_taken: "Choose a name that nobody has.",
-  mismatch: "Check that it is the right member and the same hand.",
+  mismatch: 'Check that it is the right member. If so, tick "Replace their images" for the hand that they enrolled, or "A further hand" for another.',
   images_differ: "Use images of one hand. Their other hand can be added afterwards.",
   unknown_subject: "Check the spelling under Members.",
 };

@@ -54,3 +54,13 @@ def test_an_index_gives_new_subjects_their_rights(crops, ask, tmp_path):
 def test_a_member_is_enrolled_afresh_but_never_a_whole_folder(club, crops, ask):
     assert ask("enroll", "member-0", crops / "member-0/1.png", "--replace")[1]["replaced"] == 1
     assert ask("enroll", "--from", crops, "--replace")[1]["error"] == "usage"
+
+
+def test_an_erased_name_returns_only_on_purpose_and_then_with_its_rights(club, crops, ask, tmp_path):
+    index = tmp_path / "index.csv"
+    index.write_text(f"path,subject,groups\n{crops}/member-0/0.png,member-0,gym\n")
+    for way_back in (("import", index, "--add-erased"), ("enroll", "--from", index)):
+        assert ask("remove", "member-0")[0] == 0
+        assert ask("import", index)[1]["kept_erased"] == ["member-0"]
+        assert ask(*way_back)[0] == 0
+        assert ask("show", "member-0")[1]["groups"] == ["gym"]

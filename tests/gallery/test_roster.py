@@ -132,3 +132,15 @@ def test_a_card_number_that_a_spreadsheet_mangled_is_refused(card, mangled, open
         gallery.import_roster(f"subject,card\nBo,{mangled}".encode())
     assert gallery.subject("Bo").card == card
     assert gallery.import_roster(b"subject,card\nBo,418").updated == ["Bo"]
+
+
+def test_an_old_roster_brings_back_nobody_who_was_erased(club):
+    text = b"subject,card\nmember-0,7\nnew,8"
+    club.remove("member-0")
+    done = club.import_roster(text)
+    assert (done.added, done.kept_erased) == (["new"], ["member-0"])
+    assert [change.subject for change in done.changes] == ["new"]
+    assert club.count("member-0") == 0
+    assert list(club.log(subject="member-0")) == []
+    assert club.import_roster(text, add_erased=True).added == ["member-0"]
+    assert club.import_roster(text).unchanged == ["member-0", "new"]

@@ -326,6 +326,19 @@ def test_a_member_who_no_longer_matches_is_shown_the_way_to_enrol_afresh(site, s
     assert not site.gallery.verify("member-1", hand(1, 1))
 
 
+def test_an_import_adds_an_erased_name_only_when_told_to(site, sign_in):
+    site.gallery.remove("member-1")
+    page = sign_in(site, site.keys["operator"], "roster")
+    roster = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"subject\nmember-1"}
+    page.get_by_label("Spreadsheet").set_input_files(roster)
+    expect(page.locator("tbody")).to_have_text("member-1Erased earlier")
+    expect(page.get_by_role("button", name="Make these changes")).to_be_hidden()
+    page.get_by_label("Add erased names again").check()
+    page.get_by_role("button", name="Make these changes").click()
+    expect(page.locator(".result")).to_contain_text("Imported1 new member")
+    assert site.gallery.count("member-1") == 1
+
+
 def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
     page = sign_in(site, site.keys["operator"])
     choose(page, hand(2))

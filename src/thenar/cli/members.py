@@ -121,7 +121,7 @@ def _grant(gallery: "Records", rights: "Roster", day: date | None) -> None:
     for changes in rights.subjects.values():
         if day and not changes.get("valid_until"):
             changes["valid_until"] = day
-    gallery.import_roster(rights, only_new=True)
+    gallery.import_roster(rights, only_new=True, add_erased=True)
     for name in gallery.import_roster(rights, dry_run=True).updated:
         note(f"{name} keeps rights that differ from the index's. `thenar import` changes them.")
 

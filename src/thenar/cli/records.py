@@ -137,6 +137,9 @@ def import_roster(
         typer.Argument(metavar="ROSTER", help="CSV with subject, groups, valid from, valid until and card."),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the changes.")] = False,
+    add_erased: Annotated[
+        bool, typer.Option("--add-erased", help="Also add names that were erased.")
+    ] = False,
     dates: DatesOption = None,
     location: GalleryOption = None,
     as_json: JsonOption = False,
@@ -146,7 +149,7 @@ def import_roster(
 
     read = roster.read(file, dates)  # First, so that a faulty file leaves no new gallery behind.
     with open_records(location, create=not dry_run) as gallery:
-        result = gallery.import_roster(read, dry_run=dry_run)
+        result = gallery.import_roster(read, dry_run=dry_run, add_erased=add_erased)
     if result.ignored_columns:
         note(f"These columns are not used: {', '.join(result.ignored_columns)}.")
     lines = [f"New: {name}" for name in result.added]
@@ -154,6 +157,9 @@ def import_roster(
         f"{each.subject}: {each.field.replace('_', ' ')} {_shown(each.old)} -> {_shown(each.new)}"
         for each in result.changes
     ]
+    lines += [f"Erased earlier, so not added: {name}" for name in result.kept_erased]
+    if result.kept_erased:
+        lines.append("Take erased names off the roster. If they have joined again, give --add-erased.")
     lines.append(
         f"{counted(len(result.added), 'new subject')}, {len(result.updated)} updated, "
         f"{len(result.unchanged)} unchanged." + " This was a dry run: nothing has changed." * dry_run

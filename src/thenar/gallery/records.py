@@ -123,15 +123,19 @@ class Records:
         dates: Order | None = None,
         dry_run: bool = False,
         only_new: bool = False,
+        add_erased: bool = False,
         actor: str | None = None,
     ) -> Imported:
         """Add and update subjects from a CSV file. One bad row changes nothing. New ones wait for their first image.
 
-        `dates` is `day-first` or `month-first`, for a file in which no day shows that.
+        `dates` is `day-first` or `month-first`, for a file in which no day shows that. A name that was erased
+        is left out, unless `add_erased`.
         """
         if not isinstance(source, Roster):
             source = roster.read(source if isinstance(source, bytes) else Path(source), dates)
-        return importing.apply(self._store, source, dry_run=dry_run, only_new=only_new, actor=actor)
+        return importing.apply(
+            self._store, source, dry_run=dry_run, only_new=only_new, add_erased=add_erased, actor=actor
+        )
 
     def unlock(self, name: str, *, actor: str | None = None) -> None:
         """End a subject's locks at every terminal, and forget the failures that led to them."""

@@ -52,7 +52,11 @@ async def import_roster(call: ThisCall, request: Request) -> Imported:
     form, gallery = await forms.read(request, RosterForm), call.service.gallery
     return await call.service.change(
         lambda: gallery.import_roster(
-            form.file, dates=form.dates, dry_run=form.dry_run, actor=call.caller.actor
+            form.file,
+            dates=form.dates,
+            dry_run=form.dry_run,
+            add_erased=form.add_erased,
+            actor=call.caller.actor,
         )
     )
 

@@ -136,6 +136,7 @@ class NewName(_Asked):
 class RosterForm(_Asked):
     file: StrictBytes
     dry_run: bool = False
+    add_erased: bool = Field(False, description="Also add the names that were erased.")
     dates: Order | None = Field(None, description="Needed if no day in the file shows which comes first.")
 
 

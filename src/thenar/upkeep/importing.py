@@ -1,4 +1,4 @@
-"""Bring the gallery into line with a roster. Nobody is ever removed.
+"""Bring the gallery into line with a roster. Nobody is ever removed, and an old list brings back nobody who was.
 
 The whole roster is checked before anything is written. A roster says how things should be, so one that was
 interrupted between two steps is finished by importing it again.
@@ -46,6 +46,8 @@ class Imported:
     unchanged: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
+    kept_erased: list[str] = field(default_factory=list)
+    """Names that were erased from the gallery, and so are not added."""
 
 
 class _Plan(NamedTuple):
@@ -57,16 +59,21 @@ class _Plan(NamedTuple):
     key: str
     after: Row
     changes: list[Change]
+    kept_erased: bool = False
 
     @property
     def is_needed(self) -> bool:
-        return self.before is None or bool(self.changes)
+        return not self.kept_erased and (self.before is None or bool(self.changes))
 
 
-def apply(store: Store, roster: Roster, *, dry_run: bool, only_new: bool, actor: str | None) -> Imported:
+def apply(
+    store: Store, roster: Roster, *, dry_run: bool, only_new: bool, add_erased: bool, actor: str | None
+) -> Imported:
     """The work is done beside the doors. Only a subject who has changed since is planned again in the writer's turn."""
 
     def planned(transaction: Transaction, name: str, row: Row | None, erased: float | None) -> _Plan:
+        if row is None and erased is not None and not add_erased:
+            return _plan(transaction, name, row, erased, {})._replace(kept_erased=True)
         wanted = {} if row and only_new else details.stored(roster.subjects[name])
         return _plan(transaction, name, row, erased, wanted)
 
@@ -150,7 +157,7 @@ def _report(plans: Iterable[_Plan], roster: Roster) -> Imported:
     report = Imported(ignored_columns=roster.ignored_columns)
     for plan in plans:
         kind = report.added if plan.before is None else report.updated if plan.changes else report.unchanged
-        kind.append(plan.name)
+        (report.kept_erased if plan.kept_erased else kind).append(plan.name)
         report.changes.extend(plan.changes)
     return report
 

@@ -339,6 +339,18 @@ def test_an_import_adds_an_erased_name_only_when_told_to(site, sign_in):
     assert site.gallery.count("member-1") == 1
 
 
+def test_a_malformed_address_still_shows_a_page(site, sign_in):
+    page = sign_in(site, site.keys["operator"])
+    for address, title in [
+        ("member/%E0%A", "Members"),
+        ("enrol/%", "Enrol"),
+        ("member", "Members"),
+        ("%", "Enrol"),
+    ]:
+        page.goto(f"{site.url}/#{address}")
+        expect(page.locator("#page h1")).to_contain_text(title)
+
+
 def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
     page = sign_in(site, site.keys["operator"])
     choose(page, hand(2))

@@ -27,6 +27,16 @@ function dayIn(timeZone, daysAgo) {
   return day.toISOString().slice(0, 10);
 }
 
+/** The page and the member's name in the address. A name that cannot be read counts as none. */
+function addressed() {
+  const [page, encoded = ""] = location.hash.slice(1).split("/");
+  try {
+    return [page, decodeURIComponent(encoded)];
+  } catch {
+    return [page, ""];
+  }
+}
+
 function showScreen(id) {
   for (const screen of ["sign-in", "outage", "shell"]) byId(screen).hidden = screen !== id;
 }
@@ -50,16 +60,16 @@ async function show() {
   for (const link of links) link.hidden = ROLES.indexOf(link.dataset.role) > ROLES.indexOf(me.role);
   const allowed = links.filter((link) => !link.hidden);
   // A member's page lies under Members.
-  const [asked, encoded = ""] = location.hash.slice(1).split("/");
+  const [asked, name] = addressed();
   const found = allowed.find((link) => link.hash === `#${asked === "member" ? "members" : asked}`);
   const current = found ?? allowed[0];
   for (const link of links) link.ariaCurrent = link === current ? "page" : null;
-  const section = found ? asked : current.hash.slice(1);
+  const section = found && name ? asked : current.hash.slice(1);
   document.title = `${current.textContent} · Thenar`;
   // An element of its own, so that a late reply to the last page finds nothing of this one to write in.
   const page = element("div", { tabIndex: -1 }, ...raisedThresholds(me.raised), template(`${section}-page`));
   byId("page").append(page);
-  PAGES[section](page, { me, leaving, name: decodeURIComponent(encoded), today: (daysAgo = 0) => dayIn(me.zone, daysAgo) });
+  PAGES[section](page, { me, leaving, name, today: (daysAgo = 0) => dayIn(me.zone, daysAgo) });
   page.focus({ preventScroll: true });
   scrollTo(0, 0);
 }

@@ -1,6 +1,8 @@
 import stat
 import zipfile
 
+import pytest
+
 
 def test_a_site_is_run_from_the_command_line(club, crops, ask, tmp_path):
     roster, probe = tmp_path / "roster.csv", crops / "member-0/1.png"
@@ -64,3 +66,37 @@ def test_an_erased_name_returns_only_on_purpose_and_then_with_its_rights(club, c
         assert ask("import", index)[1]["kept_erased"] == ["member-0"]
         assert ask(*way_back)[0] == 0
         assert ask("show", "member-0")[1]["groups"] == ["gym"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "made"),
+    [
+        ("doors add pool --hours never", 2, False),
+        ("doors add pool --trait nose", 2, False),
+        ("keys create --role king", 2, False),
+        ("zone Mars/Olympus", 2, False),
+        ("zone", 2, False),
+        ("import backwards.csv", 2, False),
+        ("import good.csv --dry-run", 0, False),
+        ("import good.csv", 0, True),
+        ("zone Europe/Berlin", 0, True),
+        ("doors add pool", 0, True),
+        ("keys create --role admin", 0, True),
+    ],
+)
+def test_a_first_command_makes_the_gallery_only_if_it_stores_something(
+    ask, tmp_path, monkeypatch, command, status, made
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "good.csv").write_text("subject\nAnn")
+    (tmp_path / "backwards.csv").write_text("subject,valid from,valid until\nAnn,2031-01-01,2030-01-01")
+    assert ask(*command.split(), "--gallery", "new.db")[0] == status
+    assert (tmp_path / "new.db").exists() == made
+
+
+def test_a_restore_is_tried_without_making_its_gallery(club, ask, tmp_path, monkeypatch):
+    monkeypatch.setenv("THENAR_PASSPHRASE", "a long enough passphrase")
+    backup, new = tmp_path / "club.backup", tmp_path / "new.db"
+    assert ask("backup", backup)[0] == 0
+    assert ask("restore", backup, "--dry-run", "--gallery", new)[1]["added"] == ["member-0", "member-1"]
+    assert not new.exists()

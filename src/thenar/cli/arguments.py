@@ -1,20 +1,25 @@
 """From what the user typed to the images, models, days and galleries that it names."""
 
+import contextlib
 import itertools
 import sys
-from collections.abc import Collection, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from thenar.cli.printing import note
 from thenar.comparing.registry import get_method, trust_method
-from thenar.errors import UnusableImage, UsageError
+from thenar.errors import GalleryError, UnusableImage, UsageError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from thenar.gallery import Gallery, Records
     from thenar.methods.templates import Model
+
+Opened = TypeVar("Opened", bound="Records")
 
 
 def read_images(arguments: Sequence[str]) -> list[str | bytes]:
@@ -52,11 +57,49 @@ def open_gallery(location: str | None, *, create: bool = False, pool: "Executor 
     return Gallery(location, create=create, pool=pool)
 
 
-def open_records(location: str | None, *, create: bool = False) -> "Records":
+def open_records(location: str | None) -> "Records":
     """For commands that handle no image: they start in a fraction of the time."""
     from thenar.gallery import Records
 
-    return Records(location, create=create)
+    return Records(location, create=False)
+
+
+def open_or_make(location: str | None, trial: "Callable[[Records], object]") -> "Records":
+    """Makes a missing gallery only once `trial` has passed on an empty one, so that bad input leaves nothing behind."""
+    from thenar.gallery import Records
+
+    if existing := _existing(Records, location):
+        return existing
+    with _stand_in(Records) as empty:
+        trial(empty)
+    return Records(location)
+
+
+def open_for_dry_run(kind: type[Opened], location: str | None) -> contextlib.AbstractContextManager[Opened]:
+    """For the dry run of a command that would make a missing gallery."""
+    if existing := _existing(kind, location):
+        return existing
+    note("There is no such gallery yet. Without --dry-run, it would be made.")
+    return _stand_in(kind)
+
+
+def _existing(kind: type[Opened], location: str | None) -> Opened | None:
+    try:
+        return kind(location, create=False)
+    except GalleryError as error:
+        if error.code != "no_gallery":
+            raise
+    return None
+
+
+@contextlib.contextmanager
+def _stand_in(kind: type[Opened]) -> Iterator[Opened]:
+    """An empty gallery that is thrown away. It is not wiped, so store nobody in it."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        kind(Path(folder, "db"), key_file=Path(folder, "key")) as empty,
+    ):
+        yield empty
 
 
 def expect_method(gallery: "Gallery", trait: str | None, name: str | None) -> None:

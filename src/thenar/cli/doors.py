@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thenar.cli.app import app, example
-from thenar.cli.arguments import open_records
+from thenar.cli.arguments import open_or_make, open_records
 from thenar.cli.options import GalleryOption, JsonOption
 from thenar.cli.printing import counted, report, table
 from thenar.errors import UsageError
@@ -37,8 +37,9 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a door. Without groups it admits every subject, and without hours at any time."""
-    with open_records(location, create=True) as gallery:
-        door = gallery.doors.add(name, groups=groups or (), hours=hours or (), trait=trait)
+    settings: Settings = {"groups": groups or (), "hours": hours or (), "trait": trait}
+    with open_or_make(location, lambda empty: empty.doors.add(name, **settings)) as gallery:
+        door = gallery.doors.add(name, **settings)
     report(asdict(door), _table([door]), as_json)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from thenar.cli.app import app, example
-from thenar.cli.arguments import open_records
+from thenar.cli.arguments import open_or_make, open_records
 from thenar.cli.options import GalleryOption, JsonOption
 from thenar.cli.printing import note, report, table
 
@@ -30,7 +30,13 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print it. Only its hash is kept."""
-    with open_records(location, create=door is None) as gallery:
+    # A new gallery has no doors, so with one a wrong path is surely a mistake.
+    opened = (
+        open_or_make(location, lambda empty: empty.keys.create(role, name))
+        if door is None
+        else open_records(location)
+    )
+    with opened as gallery:
         key, secret = gallery.keys.create(role, name, door=door)
     note(f"Made the {key.role} key {key.id}. It is shown only this once.")
     report({"key": secret, "id": key.id, "name": key.name, "role": key.role}, secret, as_json)

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from thenar.cli.app import SUBJECTS, app, example
-from thenar.cli.arguments import check_destination, open_gallery, open_records, read_day
+from thenar.cli.arguments import (
+    check_destination,
+    open_for_dry_run,
+    open_gallery,
+    open_or_make,
+    open_records,
+    read_day,
+)
 from thenar.cli.members import DatesOption, Name, state
 from thenar.cli.options import GalleryOption, JsonOption
 from thenar.cli.printing import counted, note, report, table
@@ -145,10 +152,15 @@ def import_roster(
     as_json: JsonOption = False,
 ) -> None:
     """Add and update subjects from a spreadsheet. One bad row changes nothing, and nobody is removed."""
+    from thenar.gallery import Records
     from thenar.upkeep import roster
 
-    read = roster.read(file, dates)  # First, so that a faulty file leaves no new gallery behind.
-    with open_records(location, create=not dry_run) as gallery:
+    read = roster.read(file, dates)
+    with (
+        open_for_dry_run(Records, location)
+        if dry_run
+        else open_or_make(location, lambda empty: empty.import_roster(read, dry_run=True)) as gallery
+    ):
         result = gallery.import_roster(read, dry_run=dry_run, add_erased=add_erased)
     if result.ignored_columns:
         note(f"These columns are not used: {', '.join(result.ignored_columns)}.")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from thenar.cli.app import UPKEEP, app, example
-from thenar.cli.arguments import open_gallery, open_records, read_day
+from thenar.cli.arguments import open_for_dry_run, open_gallery, open_or_make, open_records, read_day
 from thenar.cli.options import GalleryOption, JsonOption
 from thenar.cli.printing import counted, report, report_each, table
 from thenar.errors import UsageError
@@ -56,11 +56,12 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Fill a new or empty gallery from a backup. Asks for its passphrase, or reads THENAR_PASSPHRASE."""
+    from thenar.gallery import Gallery
     from thenar.upkeep import archive
 
     passphrase = _passphrase(twice=False)
     archive.check(file, passphrase)  # First, so that a wrong passphrase leaves no new gallery behind.
-    with open_gallery(location, create=not dry_run) as gallery:
+    with open_for_dry_run(Gallery, location) if dry_run else open_gallery(location, create=True) as gallery:
         restored = asdict(
             gallery.restore(file, passphrase, replace=replace, as_saved=as_saved, dry_run=dry_run)
         )
@@ -108,7 +109,10 @@ def zone(
     as_json: JsonOption = False,
 ) -> None:
     """Show or set the time zone in which the gallery's days begin and end."""
-    with open_records(location) as gallery:
+    opened = (
+        open_records(location) if name is None else open_or_make(location, lambda empty: empty.set_zone(name))
+    )
+    with opened as gallery:
         if name is not None:
             gallery.set_zone(name)
         current = gallery.zone().key

@@ -201,7 +201,7 @@ class Records:
         zone = zones.named(name)
         with self._store.writing() as transaction:
             transaction.connection.execute(schema.gallery.update(), {"zone": zone.key})
-            events.record(transaction, "set-zone", actor, outcome=zone.key)
+            events.record(transaction, "set-zone", actor, detail=zone.key)
 
     def backup(self, file: PathLike, passphrase: str) -> None:
         """Write everything to one file, which needs only the passphrase to restore anywhere.

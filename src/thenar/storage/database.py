@@ -63,7 +63,7 @@ class Database(ABC):
     def missing(self) -> GalleryError:
         return GalleryError(
             "no_gallery",
-            f"There is no gallery at {self.location}. Check the name, or make one with `thenar enroll`.",
+            f"There is no gallery at {self.location}. Check the name, or make one with `thenar enroll`, `import` or `serve`.",
         )
 
     def exists(self) -> bool:

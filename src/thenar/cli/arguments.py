@@ -78,7 +78,7 @@ def open_or_make(location: str | None, trial: "Callable[[Records], object]") -> 
 def open_for_dry_run(kind: type[Opened], location: str | None) -> contextlib.AbstractContextManager[Opened]:
     """For the dry run of a command that would make a missing gallery."""
     if existing := _existing(kind, location):
-        return existing
+        return contextlib.closing(existing)
     note("There is no such gallery yet. Without --dry-run, it would be made.")
     return _stand_in(kind)
 

@@ -106,7 +106,7 @@ class Gallery(Records):
         not match another subject, unless `allow_duplicate`. `consent` says how the person agreed. With `new`
         true the name must be free, and with false it must be taken.
 
-        With `replace`, the images take the place of all that a known subject has of this trait, and need not match those.
+        With `replace`, they need not match a known subject's images of this trait, and take their place.
         """
         day, agreed = details.stored_day(valid_until), details.stored_consent(consent)
         options = Options(dpi, day, further_hand, allow_duplicate, actor, agreed, new, replace)

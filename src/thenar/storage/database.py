@@ -63,7 +63,8 @@ class Database(ABC):
     def missing(self) -> GalleryError:
         return GalleryError(
             "no_gallery",
-            f"There is no gallery at {self.location}. Check the name, or make one with `thenar enroll`, `import` or `serve`.",
+            f"There is no gallery at {self.location}. Check the name. "
+            "`thenar enroll`, `import` and `serve` make a new one.",
         )
 
     def exists(self) -> bool:

@@ -3,6 +3,8 @@ import zipfile
 
 import pytest
 
+from thenar.cli import main
+
 
 def test_a_site_is_run_from_the_command_line(club, crops, ask, tmp_path):
     roster, probe = tmp_path / "roster.csv", crops / "member-0/1.png"
@@ -100,3 +102,9 @@ def test_a_restore_is_tried_without_making_its_gallery(club, ask, tmp_path, monk
     assert ask("backup", backup)[0] == 0
     assert ask("restore", backup, "--dry-run", "--gallery", new)[1]["added"] == ["member-0", "member-1"]
     assert not new.exists()
+
+
+def test_a_door_says_which_of_its_groups_nobody_is_in(club, ask, capsys):
+    assert ask("set", "member-1", "--group", "Swimmers")[0] == 0
+    assert main(["doors", "add", "pool", "--group", "swimmers", "--group", "staf"]) == 0
+    assert capsys.readouterr().err == "Nobody is in the group 'staf' yet. Check its spelling.\n"

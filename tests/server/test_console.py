@@ -408,6 +408,7 @@ def test_an_admin_sets_up_a_site_and_finds_out_who_was_turned_away(site, sign_in
     page.get_by_label("Groups").fill("swimmers")
     page.get_by_role("button", name="Save door").click()
     expect(page.locator("tbody")).to_contain_text("poolswimmersAlways")
+    expect(page.get_by_text("Nobody is in the group swimmers yet")).to_be_visible()
 
     go(page, "Keys")
     expect(page.get_by_label("Door")).to_have_value("pool")

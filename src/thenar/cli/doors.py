@@ -8,11 +8,12 @@ import typer
 from thenar.cli.app import app, example
 from thenar.cli.arguments import open_or_make, open_records
 from thenar.cli.options import GalleryOption, JsonOption
-from thenar.cli.printing import counted, report, table
+from thenar.cli.printing import counted, note, report, table
 from thenar.errors import UsageError
 
 if TYPE_CHECKING:
     from thenar.access.doors import Door, Settings
+    from thenar.gallery import Records
 
 doors = typer.Typer(help="Say who may pass each door, and when.")
 app.add_typer(doors, name="doors")
@@ -40,6 +41,7 @@ def add(
     settings: Settings = {"groups": groups or (), "hours": hours or (), "trait": trait}
     with open_or_make(location, lambda empty: empty.doors.add(name, **settings)) as gallery:
         door = gallery.doors.add(name, **settings)
+        _note_empty_groups(gallery)
     report(asdict(door), _table([door]), as_json)
 
 
@@ -69,6 +71,7 @@ def set_door(
         raise UsageError("usage", "Say what to change. See --help.")
     with open_records(location) as gallery:
         door = gallery.doors.set(name, **settings)
+        _note_empty_groups(gallery)
     report(asdict(door), _table([door]), as_json)
 
 
@@ -77,6 +80,7 @@ def list_doors(location: GalleryOption = None, as_json: JsonOption = False) -> N
     """Show every door. Hours are in the gallery's time zone."""
     with open_records(location) as gallery:
         found = gallery.doors.list()
+        _note_empty_groups(gallery)
     report({"doors": [asdict(door) for door in found]}, _table(found) if found else "No doors.", as_json)
 
 
@@ -87,6 +91,11 @@ def remove(name: Name, location: GalleryOption = None, as_json: JsonOption = Fal
         revoked = gallery.doors.remove(name)
     text = f"Removed the door {name}, and revoked {counted(len(revoked), 'key')}."
     report({"removed": name, "revoked": revoked}, text, as_json)
+
+
+def _note_empty_groups(gallery: "Records") -> None:
+    for group in gallery.empty_groups():
+        note(f"Nobody is in the group {group!r} yet. Check its spelling.")
 
 
 def _table(found: "list[Door]") -> str:

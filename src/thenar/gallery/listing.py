@@ -1,6 +1,7 @@
 """Subjects as staff see them."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from thenar.access import locks
 from thenar.errors import Damaged, UsageError
 from thenar.members import references, subjects
-from thenar.members.details import Details
+from thenar.members.details import Details, among
 from thenar.storage import names, schema
 from thenar.storage.schema import log, samples
 from thenar.storage.transaction import Transaction
@@ -108,3 +109,13 @@ def _described(transaction: Transaction, chosen: sa.Select[Any]) -> list[Subject
             )
         )
     return found
+
+
+def without_subjects(transaction: Transaction, groups: Iterable[str]) -> list[str]:
+    """Those of these groups that nobody is in. Groups are encrypted, so it reads subjects until each is found."""
+    empty = set(groups)
+    for row in transaction.scan(_TABLE):
+        empty.difference_update(among(empty, subjects.known(transaction, row).groups))
+        if not empty:
+            break
+    return sorted(empty)

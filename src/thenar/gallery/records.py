@@ -81,6 +81,12 @@ class Records:
         with self._store.reading() as transaction:
             return listing.count(transaction, search)
 
+    def empty_groups(self) -> list[str]:
+        """The groups that a door asks for and nobody is in, as after a slip in the spelling."""
+        asked = [group for door in self.doors.list() for group in door.groups]
+        with self._store.reading() as transaction:
+            return listing.without_subjects(transaction, asked)
+
     def remove(self, name: str, *, actor: str | None = None) -> None:
         """Erase a subject's record, samples and templates, and take their name out of the log."""
         with self._store.writing(wipe=True) as transaction:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from thenar.gallery import Imported
 from thenar.server import forms, preview
 from thenar.server.gate import OperatorRoute, ThisCall
-from thenar.server.messages import PROBLEMS, Doors, NewName, RosterForm, Samples, ShownSample
+from thenar.server.messages import PROBLEMS, Doors, Groups, NewName, RosterForm, Samples, ShownSample
 
 _THUMBNAIL_SIDE = 160
 
@@ -65,3 +65,9 @@ async def import_roster(call: ThisCall, request: Request) -> Imported:
 async def doors(call: ThisCall) -> Doors:
     """Every door."""
     return Doors(doors=await call.service.read(call.service.gallery.doors.list))
+
+
+@router.get("/empty-groups")
+async def empty_groups(call: ThisCall) -> Groups:
+    """The groups that a door asks for and nobody is in."""
+    return Groups(groups=await call.service.read(call.service.gallery.empty_groups))

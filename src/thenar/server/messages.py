@@ -282,6 +282,10 @@ class Samples(BaseModel):
     samples: list[ShownSample]
 
 
+class Groups(BaseModel):
+    groups: list[str]
+
+
 class Doors(BaseModel):
     doors: list[Door]
 

@@ -1,7 +1,7 @@
 // What an admin sets for the whole site: doors, and how long the log is kept.
 
 import { call, send } from "./api.js";
-import { confirmed, element, fields, noticed, onSubmit } from "./dom.js";
+import { banner, confirmed, element, fields, noticed, onSubmit } from "./dom.js";
 import { actions, cell, nameCell } from "./tables.js";
 import { counted, GROUP_SEPARATOR, split, TRAITS } from "./words.js";
 
@@ -12,6 +12,9 @@ function doors(page) {
   const reload = noticed(page, async () => {
     body.replaceChildren(...(await call("GET", "doors")).doors.map(row));
     page.querySelector(".none").hidden = body.rows.length > 0;
+    const { groups } = await call("GET", "empty-groups");
+    const warning = (group) => banner("warn", `Nobody is in the group ${group} yet`, "Check its spelling, or give it to members.");
+    page.querySelector(".empty-groups").replaceChildren(...groups.map(warning));
   });
 
   /** Without a door, the form adds one. */

@@ -240,6 +240,7 @@ def endless_page():
     ("make", "cause"),
     [
         (lambda: b"", "not_an_image: The file is empty"),
+        (lambda: b"\0\0\0\x1cftypisom\0\0\2\0isomiso2mp41", "not_an_image: The file is a video"),
         (lambda: pdf(), "not_an_image: The PDF holds no scan"),
         (lambda: pdf((NOISE, (96, 64, 0, 0)), pages=2), "not_an_image: The PDF has 2 pages"),
         (lambda: pdf((NOISE, (96, 64, 0, 0)))[:9000], "damaged_image"),

@@ -21,6 +21,8 @@ from thenar.images.sample import MAX_PIXELS
 from thenar.images.stored import Stored, visible_grey
 
 SIGNATURE_BYTES = 64
+_VIDEO = rb"....ftyp(iso|mp4|qt)|RIFF....AVI |\x1a\x45\xdf\xa3"
+"""MP4 and QuickTime, AVI, and Matroska with WebM."""
 
 # Pillow's own guard warns at 89 megapixels, which an A4 scan at 1200 dpi passes.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -33,6 +35,11 @@ def reader(start: bytes) -> Callable[[bytes], Stored]:
     for signature, read in _READERS.items():
         if re.match(signature, start[:SIGNATURE_BYTES], re.DOTALL):
             return read
+    if re.match(_VIDEO, start, re.DOTALL):
+        raise UnusableImage(
+            "not_an_image",
+            "The file is a video. `thenar capture --camera VIDEO --out hand.png` takes an image from it.",
+        )
     cause = "is not a PNG, JPEG, TIFF, PDF or other image that Thenar reads" if start else "is empty"
     raise UnusableImage("not_an_image", f"The file {cause}.")
 

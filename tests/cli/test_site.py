@@ -78,6 +78,8 @@ def test_an_erased_name_returns_only_on_purpose_and_then_with_its_rights(club, c
         ("keys create --role king", 2, False),
         ("zone Mars/Olympus", 2, False),
         ("zone", 2, False),
+        ("enroll Ann absent.png --trait vein-crop", 2, False),
+        ("enroll Ann good.csv --trait vein-crop", 3, False),
         ("import backwards.csv", 2, False),
         ("import good.csv --dry-run", 0, False),
         ("import good.csv", 0, True),

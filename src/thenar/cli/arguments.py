@@ -83,6 +83,14 @@ def open_for_dry_run(kind: type[Opened], location: str | None) -> contextlib.Abs
     return _stand_in(kind)
 
 
+def is_missing(location: str | None) -> bool:
+    from thenar.gallery import Records
+
+    if existing := _existing(Records, location):
+        existing.close()
+    return existing is None
+
+
 def _existing(kind: type[Opened], location: str | None) -> Opened | None:
     try:
         return kind(location, create=False)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from thenar.cli.app import SUBJECTS, Status, app, example
-from thenar.cli.arguments import expect_method, open_gallery, open_records, read_day, read_images
+from thenar.cli.arguments import expect_method, is_missing, open_gallery, open_records, read_day, read_images
 from thenar.cli.options import (
     DpiOption,
     GalleryMethodOption,
@@ -78,6 +78,7 @@ def enroll(
 ) -> None:
     """Enrol a subject, add images to one, or enrol a whole folder."""
     from thenar.inputs import datasets
+    from thenar.members import enrolment
     from thenar.upkeep import roster
 
     if (folder and name is not None) or not (folder or images):
@@ -92,6 +93,9 @@ def enroll(
         people.setdefault(entry.subject, []).append(entry.path)
     index = datasets.index_of(folder) if folder else None
     rights = roster.of_index(index, dates) if index else None
+    sources = read_images(images or [])
+    if name is not None and trait is not None and is_missing(location):
+        enrolment.check(name, sources, trait, dpi)  # So that a bad image leaves no new gallery behind.
     # A new gallery cannot tell the trait, so without one a wrong path is surely a mistake.
     with (
         executor(scheduler) as pool,
@@ -109,7 +113,7 @@ def enroll(
         if rights:
             _grant(gallery, rights, day)
         if name is not None:
-            result = gallery.enroll(name, read_images(images or []), replace=replace, **options)
+            result = gallery.enroll(name, sources, replace=replace, **options)
             _report_one(result, day, as_json)
         else:
             bar = functools.partial(progress, total=len(people), label="Enrolling")

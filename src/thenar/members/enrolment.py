@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from thenar import images
-from thenar.comparing import batch
+from thenar.comparing import batch, registry
 from thenar.errors import (
     AlreadyEnrolled,
     Damaged,
@@ -95,9 +95,7 @@ class Enroller:
     def one(self, name: str, sources: Sequence[images.ImageLike]) -> Enrolment:
         """All or nothing: an image that cannot be used at all stops the enrolment."""
         submission = self._prepare(self._task(names.clean(name), sources))
-        for label, error in submission.unusable:
-            named = len(sources) > 1 and isinstance(error, UnusableImage)
-            raise error.about(label) if named else error
+        _refuse_unusable(submission, len(sources))
         enrolment = self._admit(submission, _FALSE_ALARMS, in_bulk=False)
         self._store.database.settle(wipe=enrolment.replaced > 0)
         return enrolment
@@ -274,6 +272,20 @@ class Enroller:
             identity = {"subject": name, "trait": self._trait, "digest": image.digest}
             template = image.template.to_bytes()
             references.add(transaction, image.packed, template, made_by(self._method), **identity)
+
+
+def check(name: str, sources: Sequence[images.ImageLike], trait: str, dpi: float | None) -> None:
+    """Raises what any gallery would say of this name and of each image."""
+    judge = registry.get_method(trait)
+    submission = selection.prepare(judge, judge, dpi, (names.clean(name), sources, set()))
+    _refuse_unusable(submission, len(sources))
+    if submission.poor and not submission.usable:
+        raise submission.poor[0][1]
+
+
+def _refuse_unusable(submission: Submission, given: int) -> None:
+    for label, error in submission.unusable:
+        raise error.about(label) if given > 1 and isinstance(error, UnusableImage) else error
 
 
 def _carried(sources: Sequence[images.ImageLike], pool: Executor | None) -> list[images.ImageLike]:

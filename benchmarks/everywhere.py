@@ -295,6 +295,7 @@ def members(site: Site, count: int) -> Iterator[Figure]:
             "doors.add": partial(gallery.doors.add, "side", groups=["gym"]),
             "doors.set": partial(gallery.doors.set, "side", groups=["pool"]),
             "doors.list": gallery.doors.list,
+            "empty_groups": gallery.empty_groups,
             "doors.remove": partial(gallery.doors.remove, "side"),
             "cameras.list": gallery.cameras.list,
             "update": partial(gallery.update, "member-1", suspended=True),
@@ -365,7 +366,7 @@ def image_routes(
 
 
 def site_routes(send: Send, label: str) -> Iterator[Figure]:
-    reads = "/v1/doors /v1/expired /v1/log/counts /v1/retention /v1/subjects?search=member-7"
+    reads = "/v1/doors /v1/empty-groups /v1/expired /v1/log/counts /v1/retention /v1/subjects?search=member-7"
     for path in reads.split():
         yield timed(f"{label}: GET {path}", partial(send, f"GET {path}"))
     for route, content in {

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.transform import radon as reference_radon
 
-from thenar.anatomy.masks import blur
+from thenar.anatomy.morphology import blur
 from thenar.published.beukes import profiles
 from thenar.published.warping import warp_costs
 

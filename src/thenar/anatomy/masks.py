@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from thenar.anatomy.body import Points
+from thenar.anatomy.morphology import MIN_AREA, blur, hull_of, otsu, resized, rim, shrunk
 from thenar.images import Floats, Mask, Sample
 
 VIEW_PIXELS = 240_000
@@ -23,8 +24,36 @@ EDGE_LEVEL = 0.42
 """Where the outline runs between background (0) and skin (1). Skin dims as it curves away."""
 MIN_EDGE = 3.0
 """How many times as steep as the usual slope the edge of a body is, at least."""
-MIN_AREA = 0.01
-"""The smallest blob worth a look, as a share of the view."""
+SHARP_STRETCHES = 0.7
+"""The quantile of an edge's slope that stands for all of it, since a shadow may hide a part."""
+SAMPLING_STRIDE = 7
+"""One pixel in so many is enough for a median."""
+NOISE_SIGMA = 0.7  # pixels
+SETTLING_ROUNDS = 2
+DARK_HUE = 0.1
+"""Added to the brightness that a colour is divided by, so that noise in shadows is no hue."""
+
+# An image that was turned afterwards.
+TURNED_SLACK = 0.06
+"""How far its rectangle may fall short of the sides, as a share of them."""
+TURNED_FILL = 0.9
+"""The share of that rectangle that is not blank, at least."""
+TURNED_FRINGE = 2  # pixels that were blended with the corners
+
+# The backdrop is fitted to a tiny copy.
+BACKDROP_SIDE = 32  # pixels
+BACKDROP_ROUNDS = 6
+BACKDROP_SHARES = (0.4, 0.25)
+"""Of the pixels, darkest first: those of the first fit, and the least of any later one."""
+WHOLLY_SEEN = 0.9
+"""The share of a pixel of that copy that must have been seen."""
+
+# The light on skin and on the background is measured on a coarse copy.
+LIGHT_CELL = 8  # pixels
+FAR_WEIGHT = 0.02
+"""Of the mean of all such pixels, beside those nearby."""
+NEAR_EDGE = (0.01, 0.97)
+"""The shares of skin nearby between which the edge may move."""
 
 # RGB to brightness, red against green, and yellow against blue.
 _OPPONENTS = np.array([[0.5, 0.35, 0.15], [0.7, -0.7, 0.0], [0.25, 0.25, -0.5]], np.float32)
@@ -54,11 +83,17 @@ class View:
 
     def stands_out(self, mask: Mask) -> bool:
         """Whether a shape has a real edge. A threshold also finds shapes in noise, clouds and gradients."""
-        edge = self.slope[rim(mask) & ~rim(self.seen)]
-        if not edge.size:
+        edge = rim(mask) & ~rim(self.seen)
+        if not edge.any():
             return False
-        usual = min(np.median(self.slope[where][::7]) for where in (mask, self.seen))
-        return bool(np.quantile(edge, 0.7) > MIN_EDGE * (usual + 1e-3))
+        usual = min(self.usual_slope(mask), self.usual_slope(self.seen))
+        return bool(self.edge_slope(edge) > MIN_EDGE * (usual + 1e-3))
+
+    def edge_slope(self, edge: Mask) -> np.float32:
+        return np.float32(np.quantile(self.slope[edge], SHARP_STRETCHES))
+
+    def usual_slope(self, area: Mask) -> np.float32:
+        return np.float32(np.median(self.slope[area][::SAMPLING_STRIDE]))
 
     def to_sample(self, points: Points) -> Points:
         return (points + 0.5) * self.scale - 0.5
@@ -72,7 +107,7 @@ def view_of(sample: Sample, pixels: int = VIEW_PIXELS) -> View:
     small = cv2.resize(sample.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
     if scale > 2:
         small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    levels = blur(np.multiply(small, 1 / sample.white, dtype=np.float32), 0.7)
+    levels = blur(np.multiply(small, 1 / sample.white, dtype=np.float32), NOISE_SIGMA)
     planes = cv2.split(cv2.transform(levels, _OPPONENTS)) if levels.ndim == 3 else [levels]
     return View(tuple(np.asarray(plane, np.float32) for plane in planes), scale, _seen(small), sample.dpi)
 
@@ -86,9 +121,9 @@ def _seen(small: cv2.typing.MatLike) -> Mask:
     content = hull_of(grey != grey[0, 0])
     box = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(content.view(np.uint8))))
     spans = np.ptp(box, axis=0) / grey.shape[::-1]
-    if np.abs(spans - 1).max() > 0.06 or content.sum() < 0.9 * cv2.contourArea(box):
+    if np.abs(spans - 1).max() > TURNED_SLACK or content.sum() < TURNED_FILL * cv2.contourArea(box):
         return everything
-    return shrunk(content, 2)
+    return shrunk(content, TURNED_FRINGE)
 
 
 def skin_mask(sample: Sample) -> Mask:
@@ -103,7 +138,7 @@ def silhouettes(view: View, edge_level: float = EDGE_LEVEL) -> Iterator[Mask]:
         for level in _levels(evidence[view.seen]):
             guess = (evidence > level) & view.seen
             if MIN_AREA < guess[view.seen].mean() < 1 - MIN_AREA:
-                for _ in range(2):
+                for _ in range(SETTLING_ROUNDS):
                     guess = _settle(planes, guess, view.seen, edge_level)
                 yield guess
 
@@ -124,7 +159,7 @@ def _evidence(view: View) -> Iterator[tuple[Floats, tuple[Floats, ...]]]:
     yield _above_backdrop(sign * grey, view.seen), view.planes
     if len(view.planes) > 1:
         # A shadow changes the brightness of a surface but not its hue.
-        hues = tuple(plane / (grey + 0.1) for plane in view.planes[1:])
+        hues = tuple(plane / (grey + DARK_HUE) for plane in view.planes[1:])
         yield np.asarray(hues[0] + hues[1] / 2, np.float32), hues
     yield _above_backdrop(-sign * grey, view.seen), view.planes
     yield sign * grey, view.planes
@@ -132,25 +167,25 @@ def _evidence(view: View) -> Iterator[tuple[Floats, tuple[Floats, ...]]]:
 
 def _above_backdrop(image: Floats, seen: Mask) -> Floats:
     """Take out vignetting and slanted light: a quadratic surface fitted to the darker pixels."""
-    side = 32
-    known = resized(seen.astype(np.float32), (side, side)).ravel() > 0.9
+    side, (first_share, least_share) = BACKDROP_SIDE, BACKDROP_SHARES
+    known = resized(seen.astype(np.float32), (side, side)).ravel() > WHOLLY_SEEN
     if known.sum() < side:
         return image
     coarse = resized(image, (side, side)).ravel()[known]
     y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j].reshape(2, -1)
     everywhere = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
     terms = everywhere[known]
-    backdrop = coarse <= np.quantile(coarse, 0.4)
-    for _ in range(6):
+    backdrop = coarse <= np.quantile(coarse, first_share)
+    for _ in range(BACKDROP_ROUNDS):
         surface = everywhere @ np.linalg.lstsq(terms[backdrop], coarse[backdrop])[0]
         excess = (coarse - surface[known]).astype(np.float32)
-        backdrop = excess <= max(otsu(excess) / 2, np.quantile(excess, 0.25))
+        backdrop = excess <= max(otsu(excess) / 2, np.quantile(excess, least_share))
     return image - resized(surface.reshape(side, side).astype(np.float32), image.shape)
 
 
 def _settle(planes: tuple[Floats, ...], guess: Mask, seen: Mask, edge_level: float) -> Mask:
     """Move the edge to a fixed level between the skin nearby and the background nearby."""
-    coarse = (max(2, guess.shape[0] // 8), max(2, guess.shape[1] // 8))
+    coarse = (max(2, guess.shape[0] // LIGHT_CELL), max(2, guess.shape[1] // LIGHT_CELL))
     reach = LIGHT_REACH * math.sqrt(coarse[0] * coarse[1])
     inside, outside = guess.astype(np.float32), (seen & ~guess).astype(np.float32)
     share, rest = resized(inside, coarse), resized(outside, coarse)
@@ -158,7 +193,9 @@ def _settle(planes: tuple[Floats, ...], guess: Mask, seen: Mask, edge_level: flo
     def nearby(total: Floats, weight: Floats) -> Floats:
         # Far from any such pixel, this falls back on the mean of them all.
         mean = total.sum() / max(float(weight.sum()), 1e-6)
-        return np.asarray((blur(total, reach) + 0.02 * mean) / (blur(weight, reach) + 0.02), np.float32)
+        return np.asarray(
+            (blur(total, reach) + FAR_WEIGHT * mean) / (blur(weight, reach) + FAR_WEIGHT), np.float32
+        )
 
     vote, bar = np.zeros(guess.shape, np.float32), np.zeros(coarse, np.float32)
     for plane in planes:
@@ -167,75 +204,6 @@ def _settle(planes: tuple[Floats, ...], guess: Mask, seen: Mask, edge_level: flo
         vote += plane * resized(skin - ground, guess.shape)
         bar += (ground + edge_level * (skin - ground)) * (skin - ground)
     # Deep inside either class the two levels say nothing, so the guess stands there.
-    near_edge = resized(blur(share, reach / 2), guess.shape)
-    return seen & np.where((near_edge > 0.01) & (near_edge < 0.97), vote > resized(bar, guess.shape), guess)
-
-
-def blobs(mask: Mask, most: int, least: float | None = None) -> list[Mask]:
-    """The largest connected parts, largest first, after cutting threads such as a scanner's edge."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(mask, 2).view(np.uint8), connectivity=4)
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    least = MIN_AREA * mask.size if least is None else least
-    return [labels == index + 1 for index in np.argsort(-areas)[:most] if areas[index] > least]
-
-
-def filled(mask: Mask) -> Mask:
-    """The mask without its holes."""
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours, -1, 1, cv2.FILLED) > 0
-
-
-def hull_of(mask: Mask) -> Mask:
-    """The convex hull of a mask that is not empty."""
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(np.vstack(contours)), 1) > 0
-
-
-def opened(mask: Mask, radius: float) -> Mask:
-    """The mask without whatever is too thin to hold a disc of this radius."""
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc(radius)) > 0
-
-
-def shrunk(mask: Mask, radius: float) -> Mask:
-    """The mask without what lies within `radius` of its edge or the image's."""
-    return cv2.erode(mask.view(np.uint8), disc(radius), borderValue=(0,)) > 0 if radius else mask
-
-
-def disc(radius: float) -> cv2.typing.MatLike:
-    side = 2 * max(1, round(radius)) + 1
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-
-
-def depth_of(mask: Mask) -> Floats:
-    """Each pixel's distance to the background or the edge of the image."""
-    padded = np.pad(mask, 1).view(np.uint8)
-    return np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1], np.float32)
-
-
-def darkness(grey: Floats, kernel: cv2.typing.MatLike) -> Floats:
-    """From 0 to 1, how much darker than both its sides a line is that is too thin to hold the kernel."""
-    beside = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, kernel)
-    return np.asarray(1 - (grey + 1e-3) / (beside + 1e-3), np.float32)
-
-
-def rim(mask: Mask) -> Mask:
-    """A mask's outermost pixels."""
-    return mask & ~shrunk(mask, 1)
-
-
-def otsu(values: Floats) -> float:
-    """The level that best splits the values in two, with the extreme 1% clipped so that glints cannot."""
-    some = values.ravel()[:: 1 + values.size // 10_000]
-    low, high = np.quantile(some, [0.01, 0.99])
-    levels = np.clip((some - low) * (255 / max(high - low, 1e-6)), 0, 255).astype(np.uint8)
-    level = cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0]
-    return float(low + (level + 1) * (high - low) / 255)
-
-
-def blur(image: Floats, sigma: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
-
-
-def resized(image: Floats, shape: tuple[int, ...]) -> Floats:
-    method = cv2.INTER_AREA if shape[0] < image.shape[0] else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, (shape[1], shape[0]), interpolation=method), np.float32)
+    skin_nearby = resized(blur(share, reach / 2), guess.shape)
+    near_edge = (skin_nearby > NEAR_EDGE[0]) & (skin_nearby < NEAR_EDGE[1])
+    return seen & np.where(near_edge, vote > resized(bar, guess.shape), guess)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.anatomy.body import Points
-from thenar.anatomy.masks import depth_of, shrunk
+from thenar.anatomy.morphology import depth_of, shrunk
 from thenar.images import Floats, Mask
 
 _QUARTER_TURN = np.array([-1.0, 1.0])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.anatomy.body import Body, Points, Region
-from thenar.anatomy.masks import blur, resized
+from thenar.anatomy.morphology import blur, resized
 from thenar.images import Floats, Mask, Sample
 
 MARGIN = 4

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from thenar.anatomy.body import Points, Region, Side
-from thenar.anatomy.masks import View, blobs, disc, filled, opened, rim
+from thenar.anatomy.masks import View
+from thenar.anatomy.morphology import THREAD_RADIUS, blobs, filled, grown, opened, rim
 from thenar.anatomy.outlines import behind, long_axis, on_frame, outline_of, right_of, values_at
 from thenar.anatomy.toes import find_toes
 from thenar.images import Mask
@@ -35,6 +36,28 @@ MAX_HEEL = 0.97
 """The heel's width, as a share of the ball's."""
 FOREFOOT_PIXELS = 120
 """The foot's width in the upright copy where toes are looked for."""
+MIN_HALF_SLENDERNESS = 2
+"""Of each part of a blob that is cut in two."""
+
+# The lines along which two feet may part. Lengths are shares of a blob's size, the root of its area.
+PARTING_TURNS = np.radians(np.arange(-12, 12, 0.75))
+PARTING_OFFSETS = np.linspace(-0.1, 0.1, 41)
+PARTING_STEPS = np.linspace(-0.9, 0.9, 100)
+
+PAD_AREA = (0.003, 0.06)
+"""Of a toe's pad that has come loose, as a share of the sole's area."""
+PAD_REACH = 0.2
+"""From its centre to the sole, at most, as a share of the sole's size."""
+MAX_PAD_SLENDERNESS = 2.2
+STEM_PIXELS = 3
+"""The width of the line that joins it on again."""
+
+BROAD_BAND = (0.14, 0.3)
+"""Where heel and ball are compared, as shares of the length from the middle."""
+OUTER_TOES = (0.2, 0.8)
+"""The big and the little toe lie outside these shares of the forefoot's width."""
+ENDS = 0.42
+"""Heel and toes lie more than this share of the length from the middle."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +78,9 @@ class Sole:
 def soles(view: View, silhouette: Mask) -> list[Sole]:
     """At most two soles, the right one first."""
     large = blobs(silhouette, 3)
-    crumbs = silhouette & ~np.any([_grown(blob, 2) for blob in large], axis=0) if large else silhouette
+    crumbs = (
+        silhouette & ~np.any([grown(blob, THREAD_RADIUS) for blob in large], axis=0) if large else silhouette
+    )
     found = []
     for blob in filter(view.stands_out, large):
         parts = [_read_sole(view, _with_loose_toes(part, crumbs)) for part in _parted(view, filled(blob))]
@@ -65,10 +90,6 @@ def soles(view: View, silhouette: Mask) -> list[Sole]:
     return sorted(found[:2], key=lambda sole: sole.side, reverse=True)
 
 
-def _grown(mask: Mask, radius: float) -> Mask:
-    return cv2.dilate(mask.view(np.uint8), disc(radius)) > 0
-
-
 def _parted(view: View, blob: Mask) -> list[Mask]:
     """Split a blob that is too broad for one foot, along the straight line that crosses the least skin."""
     centroid, axis, slenderness = long_axis(blob)
@@ -76,9 +97,9 @@ def _parted(view: View, blob: Mask) -> list[Mask]:
         return [blob]
     size = np.sqrt(blob.sum())
     skin = view.grey * blob
-    turns = np.radians(np.arange(-12, 12, 0.75))[:, None, None]
-    offsets = size * np.linspace(-0.1, 0.1, 41)[:, None]
-    steps = size * np.linspace(-0.9, 0.9, 100)[:, None]
+    turns = PARTING_TURNS[:, None, None]
+    offsets = size * PARTING_OFFSETS[:, None]
+    steps = size * PARTING_STEPS[:, None]
     # Feet that splay are broader together than they are long.
     for along in axis, right_of(axis):
         ways = np.cos(turns) * along + np.sin(turns) * right_of(along)
@@ -87,7 +108,9 @@ def _parted(view: View, blob: Mask) -> list[Mask]:
         turn, offset = np.unravel_index(crossed.argmin(), crossed.shape)
         left = behind(blob.shape, middles[turn, offset], right_of(ways[turn, 0]))
         halves = [part for half in (left, ~left) for part in blobs(blob & half, 1)]
-        if len(halves) == 2 and all(2 < long_axis(half)[2] < SLENDERNESS[1] for half in halves):
+        if len(halves) == 2 and all(
+            MIN_HALF_SLENDERNESS < long_axis(half)[2] < SLENDERNESS[1] for half in halves
+        ):
             return halves
     return [blob]
 
@@ -95,17 +118,19 @@ def _parted(view: View, blob: Mask) -> list[Mask]:
 def _with_loose_toes(part: Mask, crumbs: Mask) -> Mask:
     """A toe's stem is off the glass and may be too dim to see, which leaves its pad as an island."""
     size = np.sqrt(part.sum())
-    count, labels, stats, centres = cv2.connectedComponentsWithStats(opened(crumbs, 2).view(np.uint8))
+    count, labels, stats, centres = cv2.connectedComponentsWithStats(
+        opened(crumbs, THREAD_RADIUS).view(np.uint8)
+    )
     joined = part.astype(np.uint8)
     outline = outline_of(part)
     for label in range(1, count):
-        if not 0.003 < stats[label, cv2.CC_STAT_AREA] / size**2 < 0.06:
+        if not PAD_AREA[0] < stats[label, cv2.CC_STAT_AREA] / size**2 < PAD_AREA[1]:
             continue
         distances = np.linalg.norm(outline - centres[label], axis=1)
-        if distances.min() < 0.2 * size and long_axis(labels == label)[2] < 2.2:
+        if distances.min() < PAD_REACH * size and long_axis(labels == label)[2] < MAX_PAD_SLENDERNESS:
             joined[labels == label] = 1
             ends = np.rint([centres[label], outline[distances.argmin()]]).astype(int).tolist()
-            cv2.line(joined, ends[0], ends[1], 1, 3)
+            cv2.line(joined, ends[0], ends[1], 1, STEM_PIXELS)
     return joined > 0
 
 
@@ -122,9 +147,10 @@ def _read_sole(view: View, mask: Mask) -> Sole | None:
     centre = centroid + frame @ (low + high) / 2
     across, along = ((local - low) / (high - low)).T
     # The ball is broader than the heel, and the big toe reaches farther than the little one.
+    near, far = BROAD_BAND
     rear, ahead = (
         np.sum(
-            mask & behind(mask.shape, centre - 0.14 * end, end) & behind(mask.shape, centre - 0.3 * end, -end)
+            mask & behind(mask.shape, centre - near * end, end) & behind(mask.shape, centre - far * end, -end)
         )
         for end in (up * height, -up * height)
     )
@@ -133,7 +159,8 @@ def _read_sole(view: View, mask: Mask) -> Sole | None:
     if min(rear, ahead) > MAX_HEEL * max(rear, ahead):
         return None
     across = (across - across[along > FOREFOOT].min()) / np.ptp(across[along > FOREFOOT])
-    side: Side = "right" if along[across > 0.8].max() > along[across < 0.2].max() else "left"
+    left_toe, right_toe = along[across < OUTER_TOES[0]].max(), along[across > OUTER_TOES[1]].max()
+    side: Side = "right" if right_toe > left_toe else "left"
 
     outwards = right_of(up) * (1 if side == "left" else -1)
     forefoot = (outline[along > FOREFOOT] - centre) @ outwards
@@ -148,10 +175,10 @@ def _read_sole(view: View, mask: Mask) -> Sole | None:
     seams = toes.valleys[:, 1] - np.maximum(toes.tips[1:, 1], toes.tips[:-1, 1])
     # Knuckles pass for toes, but their gaps are shallow, and a fist is rounded where a sole lies flat.
     deep = toes.gaps_seen > MIN_GAPS_SEEN and np.median(seams) > TOE_DEPTH * FOREFOOT_PIXELS
-    flat = np.quantile(view.slope[rim(mask)], 0.7) > FLATNESS * np.median(view.slope[mask][::7])
+    flat = view.edge_slope(rim(mask)) > FLATNESS * view.usual_slope(mask)
     if toes.gaps_seen < MIN_GAPS_SEEN or slant < MIN_SLANT or not (deep or flat):
         return None
     box = Region(centre, up, float(width), float(height))
-    cut = on_frame(outline[np.abs(along - 0.5) > 0.42], view.seen).sum() > MAX_CUT * width
+    cut = on_frame(outline[np.abs(along - 0.5) > ENDS], view.seen).sum() > MAX_CUT * width
     tips, valleys = origin + toes.tips @ axes, origin + toes.valleys @ axes
     return Sole(mask, outline, box, side, tips, valleys, bool(cut), bool(flat and not cut))

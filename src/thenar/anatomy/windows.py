@@ -3,7 +3,8 @@
 import numpy as np
 
 from thenar.anatomy.body import Body, Region
-from thenar.anatomy.masks import View, blobs, blur, filled, hull_of, otsu, view_of
+from thenar.anatomy.masks import View, view_of
+from thenar.anatomy.morphology import blobs, blur, filled, hull_of, otsu
 from thenar.anatomy.outlines import long_axis, outline_of, values_at, widest_discs
 from thenar.anatomy.quality import Bounds, rate
 from thenar.anatomy.regions import grid_over

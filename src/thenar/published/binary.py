@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thenar.anatomy.body import Points
-from thenar.anatomy.masks import depth_of, otsu
+from thenar.anatomy.morphology import depth_of, otsu
 from thenar.images import Floats, Mask
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from thenar.anatomy.body import Region
-from thenar.anatomy.masks import resized
+from thenar.anatomy.morphology import resized
 from thenar.anatomy.regions import cut, patch_of
 from thenar.anatomy.veins import find_vein_hand
 from thenar.cues.lines import clarity

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thenar.anatomy.body import Points
-from thenar.anatomy.masks import blur, depth_of, filled, hull_of
+from thenar.anatomy.morphology import blur, depth_of, filled, hull_of
 from thenar.anatomy.outlines import long_axis, outline_of
 from thenar.images import Floats, Mask
 from thenar.published import binary

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from thenar.anatomy.masks import blur
+from thenar.anatomy.morphology import blur
 from thenar.images import Floats, Mask
 from thenar.published.binary import above_otsu
 

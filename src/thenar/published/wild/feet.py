@@ -8,7 +8,7 @@ import numpy as np
 
 from thenar.anatomy.body import Body, Points, Region
 from thenar.anatomy.feet import find_feet
-from thenar.anatomy.masks import blur, filled
+from thenar.anatomy.morphology import blur, filled
 from thenar.anatomy.outlines import length, lengths, outline_of, right_of, unit
 from thenar.images import Mask, Sample
 from thenar.published import binary

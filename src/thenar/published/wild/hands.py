@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thenar.anatomy.body import Points, Region
 from thenar.anatomy.hands import find_hand
-from thenar.anatomy.masks import blur
+from thenar.anatomy.morphology import blur
 from thenar.anatomy.outlines import behind, length, lengths, long_axis, outline_of, right_of, unit
 from thenar.anatomy.quality import refusal
 from thenar.images import Floats, Mask, Sample

@@ -9,7 +9,7 @@
 Lengths are in mean ridge periods, and a flow cell is one period wide.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -19,10 +19,13 @@ from thenar.cues.ridges import descriptors
 from thenar.cues.ridges.extraction import Ridges
 from thenar.cues.ridges.flow import PERIOD
 from thenar.cues.ridges.points import Minutiae
+from thenar.images import Floats
 
 Code: TypeAlias = NDArray[np.uint8]
 
-HEADER_BYTES = 32
+_FRAME, _DESCRIPTORS = 16, 32
+"""The bytes at which these parts start."""
+_WORDS = 3 * descriptors.WORDS
 X, Y, COS, SIN, QUALITY, RARITY, KIND = range(7)
 FIELDS = 7
 NORMAL, PITCH, TRUST, PHASE = range(4)
@@ -37,6 +40,17 @@ _GUESS_RADIUS = 3.0
 """Periods around an imported minutia within which the ridges are taken to run its way."""
 _FULL_QUALITY = 30.0
 """The sum of minutia qualities at which a code's quality reaches 76."""
+
+
+class Print(NamedTuple):
+    bits: NDArray[np.uint64]
+    table: Floats
+    flow: NDArray[np.uint8]
+    flow_seen: bool
+    origin: complex
+    """Where the flow's first cell lies in the patch. It and the period are in pixels."""
+    period: float
+    quality: int
 
 
 def from_ridges(ridges: Ridges, minutiae: Minutiae) -> Code:
@@ -129,28 +143,37 @@ def _rarity(points: NDArray[np.complex64], headings: NDArray[np.complex64]) -> N
     return np.asarray(-np.log(_USUAL_DENSITY + crowd))
 
 
+def unpack(code: Code) -> Print:
+    """Views of a code's parts. The matcher compiles this too."""
+    count, rows, columns, grade = code[:_FRAME].view(np.int32)
+    left, top, pixels, flow_seen = code[_FRAME:_DESCRIPTORS].view(np.float32)
+    table = _DESCRIPTORS + 8 * _WORDS * count
+    flow = table + 4 * FIELDS * count
+    return Print(
+        code[_DESCRIPTORS:table].view(np.uint64).reshape(_WORDS, count),
+        code[table:flow].view(np.float32).reshape(FIELDS, count),
+        code[flow : flow + CHANNELS * rows * columns].reshape(rows, columns, CHANNELS),
+        flow_seen > 0,
+        complex(left, top),
+        np.float64(pixels),
+        grade,
+    )
+
+
 def quality(code: Code) -> int:
     """From 0 to 100, rising with the number of sure minutiae."""
-    return int(code[:16].view(np.int32)[3])
+    return int(unpack(code).quality)
 
 
 def period(code: Code) -> float:
     """The mean distance between ridges, in patch pixels."""
-    return float(code[16:HEADER_BYTES].view(np.float32)[2])
-
-
-def descriptor_bits(code: Code) -> NDArray[np.uint64]:
-    words, count = 3 * descriptors.WORDS, int(code[:4].view(np.int32)[0])
-    return code[HEADER_BYTES : HEADER_BYTES + 8 * words * count].view(np.uint64).reshape(words, count)
+    return float(unpack(code).period)
 
 
 def minutiae(code: Code) -> Minutiae:
     """The minutiae in the pixels of the patch, the surest first."""
-    bits = descriptor_bits(code)
-    start, count = HEADER_BYTES + bits.nbytes, bits.shape[1]
-    table = (
-        code[start : start + 4 * FIELDS * count].view(np.float32).reshape(FIELDS, count).astype(np.float64)
-    )
-    positions = table[[X, Y]].T * period(code) + code[16:24].view(np.float32)
+    parts = unpack(code)
+    table = parts.table.astype(np.float64)
+    positions = table[[X, Y]].T * parts.period + (parts.origin.real, parts.origin.imag)
     directions = np.arctan2(table[SIN], table[COS]) % (2 * np.pi)
     return Minutiae(positions, directions, table[KIND].astype(np.int64), table[QUALITY])

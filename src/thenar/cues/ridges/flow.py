@@ -22,18 +22,33 @@ _BAND = (0.6, 1.5)
 _STANDS_OUT = 1.4
 _CLIP = 1.5
 """Both in multiples of the contrast nearby."""
+_STRENGTH_SIGMA = 1.5
+"""Pixels over which a detail's strength is taken, to tell whether it stands out."""
+_USUAL_SPAN, _USUAL_SIGMA = 5, 1.0
+"""Cells: the medians and the blur that give the contrast that it stands out from."""
+_LEVEL_SIGMA = 0.8
+"""Cells over which what is left is brought to even contrast."""
+_BLUR_REACH = 2.5
+"""Sigmas at which a blur is cut off. OpenCV's own choice, 4, takes longer."""
 
-_WINDOW = 30
-_WINDOW_SIGMA = 5.5
+_WINDOW, _WINDOW_SIGMA = 30, 5.5
+"""Pixels: the side of the square whose spectrum a cell gets, and its taper."""
 _PERIODS = (3.7, 10.5)
 """The finest and coarsest local period, in pixels."""
 _PERIOD_SPREAD = 0.2
 """How far the logarithm of a local period is expected to lie from the print's. Creases have every period."""
 _NEAR, _WIDE = 0.65, 1.0
-"""Sigmas over which spectra are pooled: in cells, and in blocks of three cells."""
+"""Sigmas over which spectra are pooled: in cells, and in blocks."""
+_BLOCK = 3
+"""Cells along the side of a block."""
+_NORMAL_SIGMA, _FREQUENCY_SIGMA = 0.5, 1.0
+"""Cells over which the results are smoothed."""
+_GAP_SIGMA, _GAP_WEIGHT = 2.5, 0.1
+"""A faint, wider blur of the normals carries them across scars."""
 _FLAT = 5e-4
 """Amplitude, of full scale, under which contrast is not stretched any further."""
 
+# The bank of Gabor filters. Its taps along each side and its sigmas are in pixels.
 _TAPS = 16
 _ORIENTATIONS = 48
 _FREQUENCIES = 12
@@ -54,7 +69,7 @@ class Flow:
 
 
 def blur(values: NDArray[Any], sigma: float) -> Floats:
-    side = 2 * round(2.5 * sigma) + 1
+    side = 2 * round(_BLUR_REACH * sigma) + 1
     return np.asarray(cv2.GaussianBlur(np.asarray(values, np.float32), (side, side), sigma), np.float32)
 
 
@@ -73,9 +88,9 @@ def normalise(pixels: Floats) -> tuple[Floats, Floats]:
     strength = np.abs(detail)
     contrast = to_cells(strength)
     # Creases, dust and edges stand out from the ridges around them, and would pull the flow their way.
-    usual = blur(cv2.medianBlur(cv2.medianBlur(contrast, 5), 5), 1.0) + _FLAT
-    detail /= np.square(np.maximum(blur(strength, 1.5) / to_pixels(usual * _STANDS_OUT), 1))
-    level = to_pixels(blur(to_cells(np.abs(detail)), 0.8)) + _FLAT
+    usual = blur(cv2.medianBlur(cv2.medianBlur(contrast, _USUAL_SPAN), _USUAL_SPAN), _USUAL_SIGMA) + _FLAT
+    detail /= np.square(np.maximum(blur(strength, _STRENGTH_SIGMA) / to_pixels(usual * _STANDS_OUT), 1))
+    level = to_pixels(blur(to_cells(np.abs(detail)), _LEVEL_SIGMA)) + _FLAT
     return np.clip(detail / level, -_CLIP, _CLIP), contrast
 
 
@@ -85,7 +100,7 @@ def estimate(image: Floats) -> Flow:
     power /= power.sum(axis=2, keepdims=True) + 1e-3
     near = blur(power, _NEAR)
     rows, columns = power.shape[:2]
-    small = cv2.resize(near, (-(-columns // 3), -(-rows // 3)), interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(near, (-(-columns // _BLOCK), -(-rows // _BLOCK)), interpolation=cv2.INTER_LINEAR)
     wide = cv2.resize(blur(small, _WIDE), (columns, rows))
     shared, frequency = near * wide, np.abs(waves)
     belief = shared * np.square(shared) * np.exp(-0.5 * (np.log(frequency * PERIOD) / _PERIOD_SPREAD) ** 2)
@@ -97,8 +112,8 @@ def estimate(image: Floats) -> Flow:
     weight = coherence**2 + 1e-4
     doubled = believed[..., :2] * weight[..., None]
     return Flow(
-        blur(doubled, 0.5) + 0.1 * blur(doubled, 2.5),
-        blur(believed[..., 2] * weight, 1.0) / blur(weight, 1.0),
+        blur(doubled, _NORMAL_SIGMA) + _GAP_WEIGHT * blur(doubled, _GAP_SIGMA),
+        blur(believed[..., 2] * weight, _FREQUENCY_SIGMA) / blur(weight, _FREQUENCY_SIGMA),
         coherence,
     )
 

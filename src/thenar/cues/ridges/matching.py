@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from thenar.cues.ridges.codes import CHANNELS, FIELDS, HEADER_BYTES, QUALITY, TRUST, Code, X, Y
-from thenar.cues.ridges.descriptors import WORDS
+from thenar.cues.ridges.codes import QUALITY, TRUST, Code, Print, X, Y, unpack
 from thenar.cues.ridges.growth import grow
 from thenar.cues.ridges.seeds import shortlist, vote
 from thenar.cues.ridges.settings import Settings
@@ -55,16 +54,7 @@ _STIFFNESS = 20.0
 
 
 _Limits: TypeAlias = tuple[int, int, float]
-
-
-class _Print(NamedTuple):
-    bits: NDArray[np.uint64]
-    table: Floats
-    flow: NDArray[np.uint8]
-    flow_seen: bool
-    origin: complex
-    """Where the flow's first cell lies in the patch. It and the period are in pixels."""
-    period: float
+_opened = kernel(unpack)
 
 
 def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settings) -> Floats:
@@ -77,7 +67,7 @@ def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settin
 
 def pairing(reference: Code, probe: Code, settings: Settings) -> NDArray[np.int64]:
     """The pairs behind `compare`, as rows of an index into each code's `minutiae`."""
-    _, mates, swapped = _match(_open(reference.copy()), _open(probe.copy()), _limits(settings))
+    _, mates, swapped = _match(_opened(reference.copy()), _opened(probe.copy()), _limits(settings))
     pairs = np.column_stack([np.flatnonzero(mates >= 0), mates[mates >= 0]])
     return pairs[:, ::-1] if swapped else pairs
 
@@ -100,31 +90,15 @@ def _compare(
 ) -> Floats:
     scores = empty((len(rows) - 1, len(columns) - 1), np.float32)
     for row in range(len(rows) - 1):
-        reference = _open(references[rows[row] : rows[row + 1]])
+        reference = _opened(references[rows[row] : rows[row + 1]])
         for column in range(len(columns) - 1):
-            probe = _open(probes[columns[column] : columns[column + 1]])
+            probe = _opened(probes[columns[column] : columns[column + 1]])
             scores[row, column] = _match(reference, probe, limits)[0]
     return scores
 
 
 @kernel
-def _open(code: Code) -> _Print:
-    count, rows, columns, _ = code[:16].view(np.int32)
-    table = HEADER_BYTES + 8 * 3 * WORDS * count
-    flow = table + 4 * FIELDS * count
-    left, top, period, flow_seen = code[16:HEADER_BYTES].view(np.float32)
-    return _Print(
-        code[HEADER_BYTES:table].view(np.uint64).reshape(3 * WORDS, count),
-        code[table:flow].view(np.float32).reshape(FIELDS, count),
-        code[flow : flow + CHANNELS * rows * columns].reshape(rows, columns, CHANNELS),
-        flow_seen > 0,
-        complex(left, top),
-        np.float64(period),
-    )
-
-
-@kernel
-def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArray[np.int64], bool]:
+def _match(first: Print, second: Print, limits: _Limits) -> tuple[float, NDArray[np.int64], bool]:
     """The score, the mate of each minutia of the smaller print, and whether that is the second."""
     size, alignments, spare_unpaired = limits
     swapped = (first.table.shape[1], first.table[X, 0]) > (second.table.shape[1], second.table[X, 0])
@@ -171,7 +145,7 @@ def _match(first: _Print, second: _Print, limits: _Limits) -> tuple[float, NDArr
 
 @kernel
 def _best_scale(
-    first: _Print, second: _Print, pairs: NDArray[np.int64], likeness: Floats
+    first: Print, second: Print, pairs: NDArray[np.int64], likeness: Floats
 ) -> tuple[Floats, Floats, float]:
     """The votes, the second print's minutiae on the scale that wins them, and that scale.
 
@@ -204,7 +178,7 @@ def _count_paired(mates: NDArray[np.int64]) -> int:
 
 
 @kernel
-def _travel(first: _Print, second: _Print, mates: NDArray[np.int64]) -> float:
+def _travel(first: Print, second: Print, mates: NDArray[np.int64]) -> float:
     """How far a paired minutia has moved on the sensor, in periods on average."""
     total = 0.0
     for own, mate in enumerate(mates):
@@ -246,9 +220,7 @@ def _offsets(
 
 
 @kernel
-def _unpaired(
-    first: _Print, second: _Print, mates: NDArray[np.int64], zoom: complex, shift: complex
-) -> float:
+def _unpaired(first: Print, second: Print, mates: NDArray[np.int64], zoom: complex, shift: complex) -> float:
     """Minutiae without a mate, each counted as far as the other print shows that place clearly."""
     total, back = 0.0, 1 / zoom
     here, there, flow_here, flow_there = first.table, second.table, first.flow, second.flow

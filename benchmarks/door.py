@@ -21,7 +21,7 @@ from thenar.door.local import Local
 from thenar.door.loop import Loop
 from thenar.door.outputs import Output
 from thenar.door.remote import Remote
-from thenar.door.running import Door
+from thenar.door.running import Doorkeeper
 from thenar.gallery import Gallery
 from thenar.images import Pixels, Sample
 from thenar.inputs import datasets
@@ -116,7 +116,7 @@ def day(
                     yield from zip(itertools.count(second + 1, 1 / 3), [empty] * 12)
 
         with contextlib.closing(Remote(f"http://127.0.0.1:{port}", key)) as remote:
-            Door(remote, [told]).run(frames())
+            Doorkeeper(remote, [told]).run(frames())
     noon, midnight = sizes
     door, server_growth, handles, _ = np.subtract(midnight, noon)
     name = f"a day of {trait}: decisions, of {served} visits with camera and server up"
@@ -162,7 +162,7 @@ def entries_of(enrolled: list[list[Pixels]], played: list[list[Pixels]], rate: f
             gallery.enroll("member", frames[len(frames) // 2], trait="hand", further_hand=True)
         doors = [Counted() for _ in played]
         for door, frames in zip(doors, played, strict=True):
-            Door(Local(gallery), [door]).run(zip(itertools.count(0, 1 / rate), frames))
+            Doorkeeper(Local(gallery), [door]).run(zip(itertools.count(0, 1 / rate), frames))
         return [door.count for door in doors]
 
 

@@ -14,7 +14,7 @@ from benchmarks.harness import Figure
 from thenar.anatomy.hands import find_hand
 from thenar.anatomy.regions import corners
 from thenar.door.local import Local
-from thenar.door.running import Door
+from thenar.door.running import Doorkeeper
 from thenar.images import Pixels, Sample
 from thenar.synthetic.camera import fakes, films
 
@@ -49,7 +49,9 @@ def generated(people: int) -> Iterator[Figure]:
             gallery.enroll_many({"member": photos}, trait="hand", further_hand=True)
             door = Counted()
             film = zip(times, films.film(person, 0, ("spread", "wiggle")[person % 2], times), strict=True)
-            Door(Local(gallery), [door]).run(itertools.takewhile(lambda _, door=door: not door.count, film))
+            Doorkeeper(Local(gallery), [door]).run(
+                itertools.takewhile(lambda _, door=door: not door.count, film)
+            )
             entered.append(door.count)
     yield Figure(f"generated hands that enter within 2 s, of {people}", percent(entered, 1), "%", at_least=99)
 

@@ -7,7 +7,7 @@ import pytest
 from thenar import synthetic
 from thenar.door.local import Local
 from thenar.door.outputs import Output
-from thenar.door.running import Door
+from thenar.door.running import Doorkeeper
 from thenar.gallery import Gallery
 from thenar.synthetic.camera import films
 
@@ -85,7 +85,7 @@ def play(gallery):
 
     def play(frames, decider=None, *outputs):
         seen = Seen()
-        Door(decider or Local(gallery), [*outputs, seen]).run(
+        Doorkeeper(decider or Local(gallery), [*outputs, seen]).run(
             (n / RATE, frame) for n, frame in enumerate(frames)
         )
         return seen

@@ -10,7 +10,7 @@ from PIL import Image
 from thenar.access.cameras import Trouble
 from thenar.door.outputs import Output
 from thenar.door.remote import Remote
-from thenar.door.running import Door
+from thenar.door.running import Doorkeeper
 from thenar.errors import ThenarError
 from thenar.synthetic.camera import films
 
@@ -34,7 +34,7 @@ def test_a_door_asks_a_server_which_then_takes_no_photo_from_its_key(start):
     site.gallery.enroll("ann", photo, trait="hand")
     with contextlib.closing(Remote(site.url, site.keys["terminal"])) as remote:
         for _ in range(2):
-            Door(remote, [told]).run(zip(times, frames, strict=True))
+            Doorkeeper(remote, [told]).run(zip(times, frames, strict=True))
     assert [(answer.subject, answer.reason) for answer in told] == [("ann", None), (None, "replay")]
     assert site.terminal.upload("identify", png(frames[-1])).json()["reason"] == "not_live"
     assert site.terminal.upload("visit", *4 * [png(frames[-1])]).json()["reason"] == "not_live"
@@ -62,14 +62,14 @@ def test_a_server_that_is_away_is_waited_for_but_a_wrong_key_is_not(site):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with contextlib.closing(Remote(f"http://127.0.0.1:{deaf.getsockname()[1]}", "key")) as remote:
-            door = Door(remote, [told])
+            door = Doorkeeper(remote, [told])
             door.run(frames)
     assert (door.failure.code, told) == ("unavailable", [])
     with (
         contextlib.closing(Remote(site.url, "wrong")) as remote,
         pytest.raises(ThenarError, match="key is wrong"),
     ):
-        Door(remote, []).run(frames)
+        Doorkeeper(remote, []).run(frames)
 
 
 def test_a_screen_hears_its_decision_with_every_frame_but_it_is_made_once(site, hand, eventually, no_outage):

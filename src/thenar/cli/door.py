@@ -80,7 +80,7 @@ def door(
     if server and (name or (typed and typed.name == "COMMANDLINE")):
         raise UsageError("usage", "--server takes neither --gallery nor --door: its key belongs to a door.")
     from thenar.door import camera
-    from thenar.door.running import Door
+    from thenar.door.running import Doorkeeper
 
     with contextlib.ExitStack() as stack:
         frames = stack.enter_context(contextlib.closing(camera.frames(source)))
@@ -106,7 +106,7 @@ def door(
 
                 connect(Mqtt(mqtt))
         connect(_lines(as_json))
-        running = Door(decider, outputs, mirrored=mirrored)
+        running = Doorkeeper(decider, outputs, mirrored=mirrored)
         # So that systemd's stop, too, releases the relay.
         stack.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)

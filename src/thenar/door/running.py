@@ -35,7 +35,7 @@ def limits_of(trait: str) -> str:
     )
 
 
-class Door:
+class Doorkeeper:
     def __init__(self, decider: Decider, outputs: Sequence[Output], *, mirrored: bool = False) -> None:
         self._decider, self._outputs, self._mirrored = decider, outputs, mirrored
         self._loop: Loop | None = None

@@ -116,12 +116,8 @@ def rebuild(store: Store, method: Method, subject: str | None = None, pool: Exec
 def _still_the_same(transaction: Transaction, made: list[_OfSample]) -> list[_OfSample]:
     """Leaves out those whose sample was renamed or erased meanwhile: storing them would bring the old name back."""
     rows = transaction.rows(_IDENTITIES, ids=[each.id for each in made])
-    now = {row["id"]: _identity(row) for row in rows}
+    now = {row["id"]: references.named(row) for row in rows}
     return [each for each in made if each.identity == now.get(each.id, {})]
-
-
-def _identity(sample: Row) -> Row:
-    return {name: sample[name] for name in schema.care(samples).bound}
 
 
 def unusable(store: Store) -> dict[str, str]:
@@ -141,7 +137,7 @@ def _stored(store: Store, numbers: list[int]) -> Iterator[_OfSample]:
         with store.reading() as transaction:
             row = transaction.row(sa.select(samples).filter_by(id=number))
             packed = transaction.open(samples, row) if row else None
-        yield _OfSample(number, _identity(row) if row else {}, packed)
+        yield _OfSample(number, references.named(row) if row else {}, packed)
 
 
 def _remake(method: Method, stored: _OfSample) -> _OfSample:

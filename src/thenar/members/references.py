@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 
 from thenar.errors import Damaged, GalleryError
-from thenar.storage.schema import removals, samples, sketches, staged, templates
+from thenar.storage.schema import care, removals, samples, sketches, staged, templates
 from thenar.storage.transaction import Row, Transaction
 
 MAX_REFERENCES = 10
@@ -23,6 +23,11 @@ _OF_SUBJECT = sa.select(samples.c.id, samples.c.trait, samples.c.digest).where(
     samples.c.subject == sa.bindparam("subject"), OWNED
 )
 _STAGED = sa.select(samples.c.id).where(~OWNED)
+
+
+def named(sample: Row) -> dict[str, str]:
+    """The columns that a sample shares with its template."""
+    return {column: sample[column] for column in care(samples).identity}
 
 
 def of_subject(transaction: Transaction, subject: str) -> list[Row]:

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from thenar.storage import schema, zones
 from thenar.storage.sealing import Key
 
 Row: TypeAlias = Mapping[Any, Any]
+Item = TypeVar("Item")
 
 PAGE_ROWS = 500
 STEP_SECONDS = 0.1
@@ -124,6 +125,11 @@ class Transaction:
         """Two views that give a change the same mark have the same past up to it."""
         row = self.row(_MARK, change=change)
         return row["mark"] if row else None
+
+
+def pages(keys: list[Item]) -> Iterator[list[Item]]:
+    """Few enough at a time for one statement to name them."""
+    return (keys[start : start + PAGE_ROWS] for start in range(0, len(keys), PAGE_ROWS))
 
 
 def identity(table: sa.Table, row: Row) -> tuple[Any, ...]:

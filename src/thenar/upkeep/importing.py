@@ -17,13 +17,12 @@ from thenar.members.details import Details
 from thenar.members.erasures import Erasures
 from thenar.storage import events, names, schema
 from thenar.storage.store import Store, logger
-from thenar.storage.transaction import Row, Transaction
+from thenar.storage.transaction import Row, Transaction, pages
 from thenar.upkeep.roster import Roster
 
 SUBJECTS_PER_STEP = 10_000
 """So many are changed all or nothing. Ten times as many would hold the doors past their deadline."""
 _TABLE = schema.subjects
-_NAMES_PER_QUERY = 500
 _SPREADSHEET_DIGITS = 15
 
 
@@ -109,8 +108,7 @@ def apply(
 
 def _rows(transaction: Transaction, wanted: list[str]) -> dict[str, Row]:
     query = _TABLE.select().where(_TABLE.c.name.in_(sa.bindparam("some", expanding=True)))
-    batches = (wanted[start : start + _NAMES_PER_QUERY] for start in range(0, len(wanted), _NAMES_PER_QUERY))
-    return {row["name"]: row for some in batches for row in transaction.rows(query, some=some)}
+    return {row["name"]: row for some in pages(wanted) for row in transaction.rows(query, some=some)}
 
 
 def _plan(

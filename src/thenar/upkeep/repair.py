@@ -64,7 +64,7 @@ def _mend_reference(transaction: Transaction, number: int, done: dict[str, str])
             references.drop(transaction, number)
             done[lost["subject"]] = "lost a sample"
         return
-    name, identity = sample["subject"], {column: sample[column] for column in schema.care(samples).bound}
+    name, identity = sample["subject"], references.named(sample)
     if not template or identity.items() - template.items() or transaction.open(templates, template) is None:
         transaction.delete(templates, id=number)
         transaction.insert(templates, id=number, made_by="", change=change, **identity)

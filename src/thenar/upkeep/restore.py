@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from thenar.comparing import registry
 from thenar.errors import Damaged, GalleryError
-from thenar.members import cache, erasures, methods, self_check, subjects, traits
+from thenar.members import cache, erasures, methods, references, self_check, subjects, traits
 from thenar.members.erasures import Erasures
 from thenar.members.self_check import SelfCheck
 from thenar.methods.base import Method
@@ -90,7 +90,7 @@ def _lacking(store: Store, saved: Saved, plan: Plan) -> Iterator[tuple[Row, byte
 
 
 def _opens(transaction: Transaction, table: sa.Table, sample: Row) -> bool:
-    own = transaction.row(table.select().filter_by(**staging.named(sample)))
+    own = transaction.row(table.select().filter_by(**references.named(sample)))
     return own is not None and transaction.open(table, own) is not None
 
 
@@ -114,7 +114,7 @@ def _in_handfuls(arrivals: Iterator[_Arrival]) -> Iterator[list[_Arrival]]:
 
 
 def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, made_by: str) -> None:
-    own = transaction.row(staging.SAMPLES.filter_by(**staging.named(row)))
+    own = transaction.row(staging.SAMPLES.filter_by(**references.named(row)))
     if own is None:
         staging.add(transaction, row, packed, template, made_by)
     elif own["owned"]:  # It is damaged. To mend it is right even if the restore then fails.
@@ -126,7 +126,7 @@ def _store(transaction: Transaction, row: Row, packed: bytes, template: bytes, m
             id=own["id"],
             made_by=made_by,
             change=transaction.next_change(),
-            **staging.named(row),
+            **references.named(row),
         )
 
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from thenar.members import references
-from thenar.storage.schema import care, samples, staged, templates
+from thenar.storage.schema import samples, staged, templates
 from thenar.storage.store import Store
 from thenar.storage.transaction import Row, Transaction
 
@@ -11,14 +11,9 @@ SAMPLES = sa.select(*samples.c["id", "subject", "trait", "digest"], references.O
 """Every sample without its pixels, and whether it is a subject's or staged."""
 
 
-def named(sample: Row) -> dict[str, str]:
-    """The columns that a sample shares with its template."""
-    return {column: sample[column] for column in care(samples).identity}
-
-
 def add(transaction: Transaction, sample: Row, packed: bytes, template: bytes, made_by: str) -> None:
     number = transaction.insert(samples, packed, **sample)
-    transaction.insert(staged, template, id=number, made_by=made_by, **named(sample))
+    transaction.insert(staged, template, id=number, made_by=made_by, **references.named(sample))
 
 
 def publish(transaction: Transaction, numbers: list[int]) -> None:

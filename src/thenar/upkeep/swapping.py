@@ -1,14 +1,12 @@
 """The moment of a restore at which the subjects change. Finding what differs takes long, so it comes first."""
 
-from collections.abc import Iterator
-
 import sqlalchemy as sa
 
 from thenar.errors import Unavailable
 from thenar.members import references
 from thenar.storage import events, names, schema
 from thenar.storage.schema import samples, staged, templates
-from thenar.storage.transaction import PAGE_ROWS, Row, Transaction, identity
+from thenar.storage.transaction import Row, Transaction, identity, pages
 from thenar.upkeep import staging
 from thenar.upkeep.plans import Plan
 
@@ -50,11 +48,11 @@ class Swap:
             raise _disturbed()
         transaction.next_change()
         events.rename_all(transaction, self.plan.renamed)
-        for numbers in _pages(self._orphans):
+        for numbers in pages(self._orphans):
             references.drop_templates(transaction, templates.c.id.in_(numbers))
-        for numbers in _pages(self._leaving):
+        for numbers in pages(self._leaving):
             staging.withdraw(transaction, numbers)
-        for numbers in _pages(self._arriving):
+        for numbers in pages(self._arriving):
             staging.publish(transaction, numbers)
         for table, column in ((schema.subjects, "name"), (schema.locks, "subject")):
             if gone := [{"gone": name} for name in self._old_rows]:
@@ -71,7 +69,3 @@ class Swap:
 
 def _disturbed() -> Unavailable:
     return Unavailable("Another restore, a repair or a removal got in the way. Run the restore again.")
-
-
-def _pages(numbers: list[int]) -> Iterator[list[int]]:
-    return (numbers[start : start + PAGE_ROWS] for start in range(0, len(numbers), PAGE_ROWS))

@@ -9,6 +9,8 @@
 Lengths are in mean ridge periods, and a flow cell is one period wide.
 """
 
+import inspect
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import cv2
@@ -20,6 +22,7 @@ from thenar.cues.ridges.extraction import Ridges
 from thenar.cues.ridges.flow import PERIOD
 from thenar.cues.ridges.points import Minutiae
 from thenar.images import Floats
+from thenar.runtime.jit import kernel
 
 Code: TypeAlias = NDArray[np.uint8]
 
@@ -143,8 +146,9 @@ def _rarity(points: NDArray[np.complex64], headings: NDArray[np.complex64]) -> N
     return np.asarray(-np.log(_USUAL_DENSITY + crowd))
 
 
+@kernel
 def unpack(code: Code) -> Print:
-    """Views of a code's parts. The matcher compiles this too."""
+    """Views of a code's parts."""
     count, rows, columns, grade = code[:_FRAME].view(np.int32)
     left, top, pixels, flow_seen = code[_FRAME:_DESCRIPTORS].view(np.float32)
     table = _DESCRIPTORS + 8 * _WORDS * count
@@ -160,19 +164,23 @@ def unpack(code: Code) -> Print:
     )
 
 
+parts_of: Callable[[Code], Print] = inspect.unwrap(unpack)
+"""The same in plain Python, for which nothing is compiled."""
+
+
 def quality(code: Code) -> int:
     """From 0 to 100, rising with the number of sure minutiae."""
-    return int(unpack(code).quality)
+    return int(parts_of(code).quality)
 
 
 def period(code: Code) -> float:
     """The mean distance between ridges, in patch pixels."""
-    return float(unpack(code).period)
+    return float(parts_of(code).period)
 
 
 def minutiae(code: Code) -> Minutiae:
     """The minutiae in the pixels of the patch, the surest first."""
-    parts = unpack(code)
+    parts = parts_of(code)
     table = parts.table.astype(np.float64)
     positions = table[[X, Y]].T * parts.period + (parts.origin.real, parts.origin.imag)
     directions = np.arctan2(table[SIN], table[COS]) % (2 * np.pi)

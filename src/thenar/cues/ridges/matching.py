@@ -54,7 +54,6 @@ _STIFFNESS = 20.0
 
 
 _Limits: TypeAlias = tuple[int, int, float]
-_opened = kernel(unpack)
 
 
 def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settings) -> Floats:
@@ -67,7 +66,7 @@ def compare(references: Sequence[Code], probes: Sequence[Code], settings: Settin
 
 def pairing(reference: Code, probe: Code, settings: Settings) -> NDArray[np.int64]:
     """The pairs behind `compare`, as rows of an index into each code's `minutiae`."""
-    _, mates, swapped = _match(_opened(reference.copy()), _opened(probe.copy()), _limits(settings))
+    _, mates, swapped = _match(unpack(reference.copy()), unpack(probe.copy()), _limits(settings))
     pairs = np.column_stack([np.flatnonzero(mates >= 0), mates[mates >= 0]])
     return pairs[:, ::-1] if swapped else pairs
 
@@ -90,9 +89,9 @@ def _compare(
 ) -> Floats:
     scores = empty((len(rows) - 1, len(columns) - 1), np.float32)
     for row in range(len(rows) - 1):
-        reference = _opened(references[rows[row] : rows[row + 1]])
+        reference = unpack(references[rows[row] : rows[row + 1]])
         for column in range(len(columns) - 1):
-            probe = _opened(probes[columns[column] : columns[column + 1]])
+            probe = unpack(probes[columns[column] : columns[column + 1]])
             scores[row, column] = _match(reference, probe, limits)[0]
     return scores
 

@@ -37,7 +37,7 @@ def query(code: Code) -> short.Query:
 
 def _pieces(code: Code) -> short.Vectors:
     """One row per minutia. The sure ones that lie well inside the print come first."""
-    neighbours, flow, known = descriptors.unpacked(codes.unpack(code).bits)
+    neighbours, flow, known = descriptors.unpacked(codes.parts_of(code).bits)
     # Centring over the spots drops what all neighbourhoods share: most neighbours run parallel.
     layout = (neighbours - neighbours.mean(axis=1, keepdims=True)).reshape(len(neighbours), -1)
     slant = ((flow - 0.5) * known).sum(axis=2)

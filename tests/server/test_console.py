@@ -351,6 +351,15 @@ def test_a_malformed_address_still_shows_a_page(site, sign_in):
         expect(page.locator("#page h1")).to_contain_text(title)
 
 
+def test_a_door_s_buttons_are_in_view_on_any_laptop(site, sign_in):
+    site.gallery.doors.add("pool", groups=["swimmers"], hours=["Mon-Fri 06:00-22:00"], trait="vein")
+    page = sign_in(site, site.keys["admin"], "site")
+    expect(page.get_by_role("button", name="Remove pool")).to_be_visible()
+    for width in (900, 1000, 1100, 1250, 1366):
+        page.set_viewport_size({"width": width, "height": 768})
+        assert page.locator(".listing").evaluate("card => card.scrollWidth <= card.clientWidth"), width
+
+
 def test_a_lost_reply_or_a_short_outage_misleads_nobody(site, sign_in, hand):
     page = sign_in(site, site.keys["operator"])
     choose(page, hand(2))

@@ -18,7 +18,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pypdfium2
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 from playwright.sync_api import Page, expect, sync_playwright
 
 import thenar
@@ -31,6 +31,7 @@ JPEG_QUALITY = 78
 WINDOW = {"width": 1120, "height": 820}
 PATIENCE_SECONDS = 120
 FILM_RATE = 10  # frames a second
+RIPPLE_PIXELS = 12
 NEAR_MISS_SCORES = (2.4, 4)
 PANEL = 180  # pixels: the height of each hand beside the curves
 
@@ -107,19 +108,18 @@ def _held_up(person: int, shot: int) -> synthetic.Capture:
 
 
 def _fail_at_the_door(gallery: thenar.Gallery, name: str, person: int) -> None:
-    """Each try is blurred until it just fails."""
+    """Each try is bent until it just fails."""
     reference = _held_up(person, 0).pixels
     gallery.enroll(name, reference, trait="hand", consent="given at the desk", actor="desk")
     for shot in (1, 2):
-        sharp = Image.fromarray(_held_up(person, shot).pixels)
-        for radius in np.arange(0.5, 6, 0.2):
-            blurred = sharp.filter(ImageFilter.GaussianBlur(float(radius)))
-            if (
-                NEAR_MISS_SCORES[0]
-                < thenar.compare(reference, blurred, trait="hand").score
-                < NEAR_MISS_SCORES[1]
-            ):
-                gallery.identify(blurred, door="front", terminal="front")
+        flat = _held_up(person, shot).pixels
+        rows, columns = np.indices(flat.shape[:2], np.float32)
+        for depth in range(2, 40):
+            across, down = (depth / 4 * np.sin(line / RIPPLE_PIXELS) for line in (rows, columns))
+            bent = cv2.remap(flat, columns + across, rows + down, cv2.INTER_LINEAR)
+            score = thenar.compare(reference, bent, trait="hand").score
+            if NEAR_MISS_SCORES[0] < score < NEAR_MISS_SCORES[1]:
+                gallery.identify(bent, door="front", terminal="front")
                 break
 
 

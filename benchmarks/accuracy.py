@@ -45,7 +45,8 @@ SETS = {
     "foot-scans": ("foot", Targets(eer=0, lost=0)),
 }
 WHOLE = ("vein", "hand", "foot")
-LARGE = ("vein-crops", "palm-crops", "fingers")
+LARGE = ("vein-crops", "palm-crops")
+"""With enough people to calibrate on half of them."""
 
 
 class Labelled:

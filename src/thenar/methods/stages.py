@@ -74,7 +74,9 @@ def encode(method: Method, recipe: Recipe, sample: Sample, readings: list[Readin
     except UnusableImage as refusal:
         return Findings(method, sample, copy.copy(refusal), parts, {})
     main = recipe.sources[0]
-    quality = min(main.cue.quality(one.part, one.code) for one in usable[0].values() if one.source is main)
+    quality = min(
+        main.cue.quality(one.part, one.region, one.code) for one in usable[0].values() if one.source is main
+    )
     arrays, *alternatives = ({key: one.code for key, one in encoded.items()} for encoded in usable)
     crowded = any(isinstance(part, Found) and not part.body.alone for part in parts)
     template = Template(arrays, quality, (SEVERAL_HANDS,) if crowded else (), tuple(alternatives))

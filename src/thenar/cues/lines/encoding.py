@@ -38,7 +38,7 @@ _BANDWIDTH = 0.45  # of a log-Gaussian band, in natural-log units
 _HARMONICS = (1, 2, 3)
 _MARGIN = 4  # fine cells mirrored around the patch, because the transform wraps round
 _COHERENCE_SIGMA = 0.8  # fine cells
-_USUAL_COHERENCE = 0.5  # the mean over a sharp palm
+_DOUBT_OF_PATTERN = 1.4  # the power to which a code's excess of redundancy raises its doubt
 _MIN_COVER = 0.8  # share of a cell that must be skin
 _BITS = (1 << np.arange(CHANNELS, dtype=np.uint16))[:, None, None]
 
@@ -68,8 +68,11 @@ def encode(
         telling = skin & (coherence <= _quantile(on_skin, 1 - settings.plain_share))
         # Lines are thin and dark, so some channels lean one way in everybody.
         signs = fine > _quantile(fine.reshape(CHANNELS, -1).compress(telling.ravel(), 1), 0.5)[:, None, None]
-        doubt *= math.exp(settings.doubt_of_plainness * (_mean(on_skin) - _USUAL_COHERENCE))
-    header = [256 * _autocorrelation_energy(signs, skin), 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
+        doubt *= math.exp(settings.doubt_of_plainness * (_mean(on_skin) - settings.usual_plainness))
+    repeats = _autocorrelation_energy(signs, skin)
+    # Striped light lines up between any two images, in a way that chance does not.
+    doubt *= max(1, repeats / settings.most_redundancy) ** _DOUBT_OF_PATTERN
+    header = [256 * repeats, 256 * doubt, *(np.ravel(corners) + 1.5) * 2**14]
     grids = _pack(coarse > 0, _halved(cover) >= _MIN_COVER), _pack(signs, telling)
     return np.concatenate([np.rint(header).clip(0, 2**16 - 1).astype(np.uint16), *grids])
 

@@ -41,6 +41,10 @@ class Settings:
     """Of the fine grid's cells of skin: how many are left out for showing one plain line."""
     doubt_of_plainness: float = 0
     """Per unit of mean coherence, in natural-log units: how much more a patch of plainer lines agrees by chance."""
+    usual_plainness: float = 0.5
+    """The mean coherence at which that doubt is none."""
+    most_redundancy: float = 2.2
+    """What plain skin stays below. A more redundant code shows a regular pattern, and is doubted for it."""
     reach: int = 3
     """The largest shift searched, in coarse cells."""
     poses: tuple[tuple[float, float], ...] = ((0, 1), (-7, 1), (7, 1))

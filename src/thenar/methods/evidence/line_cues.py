@@ -13,35 +13,53 @@ def _poses(degrees: tuple[float, ...], scales: tuple[float, ...]) -> tuple[tuple
 
 
 # Nothing on the back of a hand marks where to crop, so crops differ by up to half their width.
-_VEINS = lines.Settings(
-    reach=10,
-    poses=_poses(degrees=(0, -7, 7, -14, 14), scales=(1, 0.9, 1.11))
-    + _poses(degrees=(0, -8, 8), scales=(0.81, 1.23, 0.73, 1.37)),
-    short_reach=6,
-    short_margin=1,
-    short_depth=0.01,
-)
 # Strangers share fewer veins than creases, and a badly placed crop has little else, so most veins count.
 # A palm shows its creases in near-infrared too. They are sharper than veins, and lie alike in most people.
 VEIN_CROP = Lines(
-    replace(_VEINS, plain_share=0.1, dirt=lines.Dirt(discount=0.5, reach=1.15, coarse_agreement=0.15)),
-    doubts=(Doubt(smoothness=1.5, times=1.08), Doubt(smoothness=1.75, times=1)),
-)
-VEINS = Lines(
-    replace(
-        _VEINS,
-        blocks=(6, 6),
-        plain_share=0.18,
+    lines.Settings(
+        wavelengths=(11, 19, 32),
+        plain_share=0.1,
+        doubt_of_plainness=0.5,
+        usual_plainness=0.74,
+        most_redundancy=2.3,
+        reach=10,
+        poses=_poses(degrees=(0, -7, 7, -14, 14), scales=(1, 0.9, 1.11))
+        + _poses(degrees=(0, -8, 8), scales=(0.81, 1.23, 0.73, 1.37)),
         guesses=2,
-        short_margin=3,
+        short_reach=6,
+        short_margin=1,
+        short_depth=0.01,
+        dirt=lines.Dirt(discount=0.5, reach=1.15, coarse_agreement=0.15),
+        stiffness=22,
+    ),
+    doubts=(Doubt(smoothness=1.5, times=1.22), Doubt(smoothness=1.75, times=1)),
+)
+# A sharp, evenly lit fist shows long plain veins, which agree by chance more than those of a grainy one.
+VEINS = Lines(
+    lines.Settings(
+        blocks=(7, 7),
+        wavelengths=(12, 20, 35),
+        plain_share=0.1,
+        doubt_of_plainness=0.7,
+        usual_plainness=0.7,
+        most_redundancy=2.4,
+        reach=8,
+        poses=_poses(degrees=(0, -7, 7, -14, 14), scales=(1, 0.9, 1.11, 0.81, 1.23)),
+        guesses=2,
+        short_reach=5,
+        short_margin=4,
         short_depth=0.004,
         dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3),
+        stiffness=18,
     ),
-    Frame(height=1.25, width=1.25),
-    open_hand_doubt=1.12,
+    Frame(height=1.25, width=1.1, lift=0.06),
+    open_hand_doubt=1.35,
+    rim=10,
 )
 PALM_CROP = Lines(
     lines.Settings(
+        wavelengths=(9, 15, 27),
+        plain_share=0.21,
         doubt_of_plainness=0.5,
         short_reach=2,
         short_margin=1,
@@ -62,13 +80,15 @@ PALM = _hand_lines(
     lines.Settings(
         guesses=3,
         blocks=(6, 6),
-        wavelengths=(11, 19, 32),
-        plain_share=0.18,
+        wavelengths=(10, 17, 29),
+        plain_share=0.12,
         reach=6,
         short_reach=4,
         poses=_poses(degrees=(0, -7, 7), scales=(1, 0.9, 1.11)),
+        stiffness=7,
     ),
-    Frame(height=1.4, width=1.3, lift=0.02),
+    # The pads under the fingers look alike in everyone.
+    Frame(height=1.28, width=1.2, lift=-0.06),
 )
 WRINKLES = _hand_lines(
     lines.Settings(

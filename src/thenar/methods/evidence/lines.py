@@ -19,7 +19,8 @@ from thenar.methods.evidence.protocols import Code, Searchable
 from thenar.methods.parts import AS_FOUND, Cropped, Found, Frame, Part
 
 _AGREEING_BLOCK = 110  # bits; strangers' blocks rarely gain this much
-_RIM = 6  # patch pixels along the outline, where skin curves away in the same way for everyone
+_DETAIL, _MERIT_OF_DETAIL = (0.002, 0.012), (0.5, 1)  # Faint lines match less well, but they do match.
+_DEEP_SHADE = 0.25  # of the brightness of well-lit skin
 
 
 class Doubt(NamedTuple):
@@ -41,10 +42,9 @@ class Lines(Searchable):
     """The least doubt for a hand that shows its fingers, where the curve is that of fists."""
     by_pigment: bool = False
     """Whether to read the skin's redness, which no shadow changes, in place of its brightness."""
-
-    @property
-    def version(self) -> str:
-        return "3"
+    rim: int = 6
+    """Patch pixels left out along the outline, where skin curves away in the same way for everyone."""
+    version: str = "4"
 
     def encode(self, part: Part, region: str) -> Code:
         if isinstance(part, Found):
@@ -58,8 +58,14 @@ class Lines(Searchable):
             doubt = max(doubt, self.open_hand_doubt)
         corners = part.corners(region, self.frame) if isinstance(part, Found) else lines.WHOLE_IMAGE
         code = lines.encode(pixels, skin, self.settings, doubt, corners)
-        checks.check_pattern(code)
+        checks.check_pattern(code, self.settings)
         return code
+
+    def quality(self, part: Part, region: str, code: Code) -> int:
+        if isinstance(part, Cropped):  # Its check has weighed the lines already.
+            return part.quality
+        detail = part.examined(region, self.settings, self.frame).clarity.detail
+        return round(part.quality * float(np.interp(detail, _DETAIL, _MERIT_OF_DETAIL)))
 
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:
         return lines.compare(references, probes, self.settings)
@@ -89,6 +95,13 @@ class Lines(Searchable):
         shown = part.pigment(region, self.settings.patch, self.frame) if self.by_pigment else pixels
         if shown is None:
             raise UnusableImage("no_colour", "The image shows no colour.")
-        rim = _RIM // 2 if self.settings.halved else _RIM
-        inner = cv2.erode(skin.view(np.uint8), np.ones((2 * rim + 1,) * 2, np.uint8)) > 0
+        rim = self.rim // 2 if self.settings.halved else self.rim
+        inner = cv2.erode(_lit(pixels, skin).view(np.uint8), np.ones((2 * rim + 1,) * 2, np.uint8)) > 0
         return shown, inner, seen.smoothness
+
+
+def _lit(pixels: Floats, skin: Mask) -> Mask:
+    """The skin outside deep shade. The edge of a shadow or a cover is a line that any two strangers share."""
+    broad = cv2.blur(pixels, (7, 7))  # A crease or a mole is no shade.
+    levels = np.sort(broad[::4, ::4][skin[::4, ::4]])
+    return skin & (broad > _DEEP_SHADE * levels[len(levels) * 4 // 5]) if len(levels) else skin

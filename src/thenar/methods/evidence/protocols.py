@@ -22,7 +22,7 @@ class Cue(Protocol):
     def encode(self, part: Part, region: str) -> Code:
         """Raises `UnusableImage` if the region holds none of this evidence."""
 
-    def quality(self, part: Part, code: Code) -> int:
+    def quality(self, part: Part, region: str, code: Code) -> int:
         """From 0 to 100, for a template that rests on this cue."""
         return part.quality
 

@@ -36,7 +36,7 @@ class Ridges(Searchable):
             )
         return code
 
-    def quality(self, part: Part, code: Code) -> int:
+    def quality(self, part: Part, region: str, code: Code) -> int:
         return min(part.quality, ridges.quality(code))
 
     def compare(self, references: Sequence[Code], probes: Sequence[Code]) -> NDArray[np.floating]:

@@ -143,6 +143,13 @@ def test_the_command_prints_a_line_for_each_visit_and_obeys_its_door(veins, clip
     told = [(line["accepted"], line["subject"], line["reason"]) for line in map(json.loads, out.splitlines())]
     assert told == [(True, "ann", None), (False, None, "no_match")]
     assert "no liveness check" in err
+    assert "no visit" not in err
+
+    video(clips.veins(0, 2, 1)[:1])
+    assert main(words) == 0
+    out, err = capsys.readouterr()
+    assert not out
+    assert "ended with no visit" in err
 
     veins.doors.add("spa", groups=["spa"])
     video(clips.veins(0, 2, 1))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -105,7 +106,8 @@ def door(
                 from thenar.door.outputs.mqtt import Mqtt
 
                 connect(Mqtt(mqtt))
-        connect(_lines(as_json))
+        visited = threading.Event()
+        connect(_lines(as_json, visited))
         running = Doorkeeper(decider, outputs, mirrored=mirrored)
         # So that systemd's stop, too, releases the relay.
         stack.callback(
@@ -115,6 +117,10 @@ def door(
             running.run(frames)
             if running.failure:
                 raise running.failure
+            if not visited.is_set():
+                note(
+                    "The file ended with no visit. A door needs a video in which a hand is held up for a few seconds."
+                )
 
 
 @app.command(epilog=example("thenar cameras"))
@@ -157,7 +163,7 @@ def _decider(
     return local
 
 
-def _lines(as_json: bool) -> "Output":
+def _lines(as_json: bool, visited: threading.Event) -> "Output":
     from thenar.door import visits
     from thenar.door.outputs import Output, facts
 
@@ -167,6 +173,7 @@ def _lines(as_json: bool) -> "Output":
                 note(f"{prompt.message}.")
 
         def act(self, answer: visits.Answer) -> bool:
+            visited.set()
             told = facts(answer)
             outcome = f"accepted {answer.subject}" if answer.accepted else f"refused: {answer.reason}"
             if answer.door == "failed":

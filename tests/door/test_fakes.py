@@ -11,8 +11,10 @@ from benchmarks.liveness import picture_of
 from thenar import synthetic
 from thenar.access import liveness, movement, tracking
 from thenar.access.callers import Caller
+from thenar.access.replays import views_of
 from thenar.access.requests import Request
-from thenar.anatomy.body import FINGERS
+from thenar.access.sketches import View
+from thenar.anatomy.body import FINGERS, Region
 from thenar.gallery import Gallery
 from thenar.images import Sample
 from thenar.synthetic.camera import fakes, films
@@ -48,6 +50,35 @@ def test_a_whole_hand_is_known_at_any_angle(gallery):
     scan = synthetic.capture("hand", 1).pixels
     gallery.enroll("ann", scan, trait="hand")
     assert gallery.identify(turned(scan, 130), terminal="front").reason == "replay"
+
+
+def test_a_turned_copy_is_known_when_the_region_reaches_beyond_the_image():
+    pixels = synthetic.capture("vein-crop", 1).pixels
+    side = len(pixels)
+
+    def view(pixels, degrees):
+        up = -1j * np.exp(-1j * np.radians(degrees))
+        centre = (len(pixels) - 1) / 2 * (1 + 1j) - 0.2 * side * up
+        region = Region(np.array([centre.real, centre.imag]), np.array([up.real, up.imag]), side, side)
+        return View(Sample(pixels), region, "vein")
+
+    on_black = np.asarray(Image.fromarray(pixels).rotate(8, Image.Resampling.BICUBIC, expand=True))
+    assert view(on_black, 8).copies_any([view(pixels, 0).sketch])
+
+
+def test_a_copy_may_differ_much_in_its_grain_but_little_in_its_broad_shades():
+    pixels = synthetic.capture("palm-crop", 1).pixels
+    rng = np.random.default_rng(0)
+    grain = rng.normal(0, 1, pixels.shape)
+    broad = cv2.GaussianBlur(rng.normal(0, 1, pixels.shape), (0, 0), 8)
+    kept = [view.sketch for view in views_of(Sample(pixels), "palm-crop")]
+
+    def is_copy(change):
+        (view,) = views_of(Sample(np.rint(pixels + change).clip(0, 255).astype(np.uint8)), "palm-crop")
+        return view.copies_any(kept)
+
+    assert is_copy(8 * (grain - cv2.GaussianBlur(grain, (0, 0), 3)))
+    assert not is_copy(3 * grain + 0.5 * broad / broad.std())
 
 
 def test_a_faint_print_where_the_last_finger_lay_is_refused(gallery):

@@ -34,6 +34,8 @@ POINTS = (96, 128, 400)
 """At the coarse, middle and fine level."""
 REACH = 0.42
 """Of the points from the middle, as a share of the region's side. Turning the image keeps them inside it."""
+LEAST_SHARE = 0.6
+"""Of a region's side that is sketched, when the region reaches beyond the image."""
 BAND = (0.9, 2.0)  # pixels; the blurs whose difference is the contrast
 WORTH_FOLLOWING = 0.45
 """The correlation below which a level ends the comparison."""
@@ -41,16 +43,17 @@ MOST_FOLLOWED = 3
 """Of the sketches, those that fit best at the coarse level."""
 STEPS = 4
 
-SHADE_POINTS, SHADE_SIDE, SHADE_BLUR = 200, 128, 3.0
-SHADE_ERROR = (0.22, 0.6)
-"""Grey levels by which a copy's shades may differ, and how many more if all its fine contrast were lost.
+SHADE_POINTS, SHADE_SIDE = 200, 128
+SHADE_BLURS = (1.0, 3.0)  # pixels; of the sharp and the soft shades
+SOFT_ERROR, SOFT_ERROR_POWER = 0.41, 0.73
+"""Grey levels by which a copy's soft shades may differ if its sharp ones differ by one, and how that grows.
 
-Compression spoils the fine contrast long before the shades. A second placement changes the shades first.
+Compression and resampling leave errors that a blur averages away. A second placement leaves broad ones.
 """
 SHADE_SHARE = 0.08
 """Nor may they differ by more than this share of their spread, which matters in a dark image."""
 
-_SKETCH = np.dtype([("side", "<u2"), ("contrast", "i1", sum(POINTS)), ("shades", "<u2", SHADE_POINTS)])
+_SKETCH = np.dtype([("side", "<u2"), ("contrast", "i1", sum(POINTS)), ("shades", "<u2", (2, SHADE_POINTS))])
 _POSES = np.outer(1.07 ** np.arange(-8, 6), np.exp(2j * np.pi * np.arange(60) / 60)).ravel()
 """Every scale and turn that a search starts from. Points and poses are complex numbers, x + iy."""
 
@@ -61,7 +64,7 @@ class View:
     def __init__(self, sample: Sample, region: Region, trait: str) -> None:
         self._sample, self._grain = sample, GRAINS.get(trait, Grain())
         self._centre = complex(*region.centre)
-        self._across = 1j * complex(*region.up) * min(region.width, region.height)
+        self._across = 1j * complex(*region.up) * _side_within(sample, region)
 
     @functools.cached_property
     def sketch(self) -> bytes:
@@ -70,8 +73,8 @@ class View:
             _at(self._band(self._centre, self._across, level), _spiral(count))
             for level, count in zip(_sides(side), POINTS, strict=True)
         ]
-        shades = self._shades(self._centre, self._across)
-        return np.array((side, np.rint(127 * np.concatenate(contrast)), 256 * shades), _SKETCH).tobytes()
+        shades = [256 * _at(each, _spiral(SHADE_POINTS)) for each in self._shades(self._centre, self._across)]
+        return np.array((side, np.rint(127 * np.concatenate(contrast)), np.rint(shades)), _SKETCH).tobytes()
 
     def copies_any(self, sketches: Sequence[bytes]) -> bool:
         if not sketches:
@@ -100,15 +103,14 @@ class View:
                 return False
         if fit >= self._grain.same:
             return True
-        shades, known = self._shades(centre, across), _standard(kept["shades"].astype(np.float32))
-        tones = np.vander(known, 3)  # A copy may be brighter, or have another gamma.
-        error = np.std(shades - tones @ np.linalg.lstsq(tones, shades)[0])
-        allowed = SHADE_ERROR[0] + SHADE_ERROR[1] * math.sqrt(1 - fit**2)
-        return bool(error < min(allowed, SHADE_SHARE * float(shades.std())))
+        shades = self._shades(centre, across)
+        sharp, soft = map(_unexplained, shades, kept["shades"])
+        spread = float(_at(shades[-1], _spiral(SHADE_POINTS)).std())
+        return bool(soft < min(SOFT_ERROR * sharp**SOFT_ERROR_POWER, SHADE_SHARE * spread))
 
-    def _shades(self, centre: complex, across: complex) -> Floats:
-        blurred = cv2.GaussianBlur(self._patch(centre, across, SHADE_SIDE), (0, 0), SHADE_BLUR)
-        return 255 * _at(np.asarray(blurred, np.float32), _spiral(SHADE_POINTS))
+    def _shades(self, centre: complex, across: complex) -> list[Floats]:
+        patch = 255 * self._patch(centre, across, SHADE_SIDE)
+        return [np.asarray(cv2.GaussianBlur(patch, (0, 0), blur), np.float32) for blur in SHADE_BLURS]
 
     def _band(self, centre: complex, across: complex, side: int) -> Floats:
         """Contrast from -1 to 1. It saturates, so that an outline or a glint counts no more than skin."""
@@ -120,7 +122,15 @@ class View:
     def _patch(self, centre: complex, across: complex, side: int) -> Floats:
         up, size = -1j * across / abs(across), abs(across)
         region = Region(np.array([centre.real, centre.imag]), np.array([up.real, up.imag]), size, size)
-        return patch_of(self._sample, region, (side, side))
+        # Grey pixels are taken as they are: which glints get painted over would differ in a copy.
+        return patch_of(self._sample, region, (side, side), colour=self._sample.pixels.ndim == 2)
+
+
+def _side_within(sample: Sample, region: Region) -> float:
+    """Beyond the image's edge a turned copy shows its filling, so the points keep clear of that edge."""
+    side, last = min(region.width, region.height), np.array(sample.pixels.shape[1::-1]) - 1
+    room = 2 * float(np.minimum(region.centre, last - region.centre).min()) + 1
+    return min(side, max(room, LEAST_SHARE * side))
 
 
 def _sides(finest: int) -> tuple[int, int, int]:
@@ -130,18 +140,34 @@ def _sides(finest: int) -> tuple[int, int, int]:
 def _aligned(band: Floats, kept: Floats) -> tuple[complex, complex, float]:
     """The shift and pose at which the band is most like the kept values, by Gauss-Newton, and how like."""
     points, shift, pose = _spiral(len(kept)), 0j, 1 + 0j
-    half = 0.5 / len(band)
-    around = np.array([0, half, -half, 1j * half, -1j * half])[:, None]
     for _ in range(STEPS):
-        values, right, left, below, above = _at(band, shift + pose * points + around)
-        slope = (right - left + 1j * (below - above)) * len(band)
-        turning = slope * points.conj()
-        terms = np.column_stack(
-            [slope.real, slope.imag, turning.real, turning.imag, -kept, np.ones(len(kept))]
-        )
+        values, motions, _ = _around(band, points, shift, pose)
+        terms = np.column_stack([*motions, -kept, np.ones(len(kept))])
         step = np.linalg.lstsq(terms, -values)[0]
         shift, pose = shift + complex(*step[:2]), pose + complex(*step[2:4])
     return shift, pose, float(_standard(_at(band, shift + pose * points)) @ kept)
+
+
+def _unexplained(shades: Floats, kept: np.ndarray) -> float:
+    """Grey levels by which shades differ from the kept ones, beyond what brightness, gamma, a slip or a blur does."""
+    values, motions, blurring = _around(shades, _spiral(len(kept)))
+    terms = np.column_stack([np.vander(_standard(kept.astype(np.float32)), 3), *motions, blurring])
+    return float(np.std(values - terms @ np.linalg.lstsq(terms, values)[0]))
+
+
+def _around(
+    patch: Floats, points: np.ndarray, shift: complex = 0, pose: complex = 1
+) -> tuple[Floats, list[Floats], Floats]:
+    """The values at the posed points, how they change with each part of shift and pose, and how with a blur."""
+    steps = np.array([0, 1, -1, 1j, -1j])[:, None] * 0.5 / len(patch)
+    values, right, left, below, above = _at(patch, shift + pose * points + steps)
+    slope = (right - left + 1j * (below - above)) * len(patch)
+    turning = slope * points.conj()
+    return (
+        values,
+        [slope.real, slope.imag, turning.real, turning.imag],
+        right + left + below + above - 4 * values,
+    )
 
 
 @functools.cache

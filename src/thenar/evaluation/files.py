@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
+import msgspec
 import numpy as np
-import orjson
 
 from thenar.errors import UsageError, unreadable
 from thenar.evaluation.metrics import REFUSED, Pairs, Source
@@ -88,7 +88,7 @@ def write_csv(file: TextIO, references: Sequence[str], probes: Sequence[str], ro
 
 def _shortest(scores: Scores) -> list[str]:
     """The fewest digits that read back exactly, and none for NaN. `repr` takes ten times as long."""
-    listed = orjson.dumps(np.ascontiguousarray(scores, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
+    listed = msgspec.json.encode(scores.tolist())
     cells = listed[1:-1].decode().replace("null", "").split(",")[: len(scores)]
     for place in np.flatnonzero(np.isinf(scores)):  # JSON has no word for these either.
         cells[place] = str(scores[place])

@@ -81,6 +81,24 @@ def test_a_copy_may_differ_much_in_its_grain_but_little_in_its_broad_shades():
     assert not is_copy(3 * grain + 0.5 * broad / broad.std())
 
 
+def test_a_copy_is_known_among_frames_of_a_hand_that_barely_moved():
+    pixels, rng = synthetic.capture("palm-crop", 1).pixels, np.random.default_rng(0)
+
+    def frame(degrees):
+        grain, light = rng.normal(0, [[[2]], [[25]]], (2, *pixels.shape))
+        change = grain + cv2.GaussianBlur(light, (0, 0), 8)
+        return turned(np.rint(pixels + change).clip(0, 255).astype(np.uint8), degrees)
+
+    def view(pixels):
+        region = Region(np.full(2, (len(pixels) - 1) / 2), np.array([0.0, -1.0]), 100, 100)
+        return View(Sample(pixels), region, "palm-crop")
+
+    original, others = frame(0), [view(frame(3)).sketch for _ in range(8)]
+    copy = view(turned(original, 3))  # Halfway between two poses, and just as the others lie.
+    assert not copy.copies_any(others)
+    assert copy.copies_any([*others, view(original).sketch])
+
+
 def test_a_faint_print_where_the_last_finger_lay_is_refused(gallery):
     enrolled, touch = (synthetic.capture("finger", 1, shot).pixels for shot in range(2))
     gallery.enroll("ann", enrolled, trait="finger")

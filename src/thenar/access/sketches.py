@@ -39,8 +39,11 @@ LEAST_SHARE = 0.6
 BAND = (0.9, 2.0)  # pixels; the blurs whose difference is the contrast
 WORTH_FOLLOWING = 0.45
 """The correlation below which a level ends the comparison."""
-MOST_FOLLOWED = 3
-"""Of the sketches, those that fit best at the coarse level."""
+SHORTLIST = 12
+"""Of the sketches, those that fit best in some pose. Poses lie too far apart to rank them, so each is aligned."""
+FOLLOWED = (2, 6)
+ALIKE = 0.97
+"""The fewest and most that go on to the finer levels, and the coarse correlation that the further ones need."""
 STEPS = 4
 
 SHADE_POINTS, SHADE_SIDE = 200, 128
@@ -79,18 +82,27 @@ class View:
     def copies_any(self, sketches: Sequence[bytes]) -> bool:
         if not sketches:
             return False
-        fits = self._in_every_pose @ np.transpose([_levels(sketch)[0] for sketch in sketches])
-        nearest = np.argsort(-fits.max(axis=0))[:MOST_FOLLOWED]
-        return any(self._copies(sketches[each], _POSES[fits[:, each].argmax()]) for each in nearest)
+        coarse = np.array([_levels(sketch)[0] for sketch in sketches])
+        fits = self._in_every_pose @ coarse.T
+        poses = _POSES[fits.argmax(axis=0)]
+        shortlist = np.argsort(-fits.max(axis=0))[:SHORTLIST]
+        aligned = np.array(
+            [_aligned(self._coarse, coarse[each], poses[each], steps=1)[2] for each in shortlist]
+        )
+        followed = shortlist[np.argsort(-aligned)][: np.clip(np.sum(aligned >= ALIKE), *FOLLOWED)]
+        return any(self._copies(sketches[each], poses[each]) for each in followed)
 
     def lies_on(self, sketch: bytes) -> float:
         """The correlation at the finest level with nothing moved. Dark and light may have changed places."""
         return abs(float(_levels(self.sketch)[-1] @ _levels(sketch)[-1]))
 
     @functools.cached_property
+    def _coarse(self) -> Floats:
+        return self._band(self._centre, self._across, COARSE_SIDE)
+
+    @functools.cached_property
     def _in_every_pose(self) -> Floats:
-        band = self._band(self._centre, self._across, COARSE_SIDE)
-        return _standard(_at(band, np.outer(_POSES, _spiral(POINTS[0]))))
+        return _standard(_at(self._coarse, np.outer(_POSES, _spiral(POINTS[0]))))
 
     def _copies(self, sketch: bytes, pose: complex) -> bool:
         """From coarse to fine, cut the image where the last level says that the sketch lies."""
@@ -137,10 +149,12 @@ def _sides(finest: int) -> tuple[int, int, int]:
     return COARSE_SIDE, round(math.sqrt(COARSE_SIDE * finest)), finest
 
 
-def _aligned(band: Floats, kept: Floats) -> tuple[complex, complex, float]:
+def _aligned(
+    band: Floats, kept: Floats, pose: complex = 1, steps: int = STEPS
+) -> tuple[complex, complex, float]:
     """The shift and pose at which the band is most like the kept values, by Gauss-Newton, and how like."""
-    points, shift, pose = _spiral(len(kept)), 0j, 1 + 0j
-    for _ in range(STEPS):
+    points, shift = _spiral(len(kept)), 0j
+    for _ in range(steps):
         values, motions, _ = _around(band, points, shift, pose)
         terms = np.column_stack([*motions, -kept, np.ones(len(kept))])
         step = np.linalg.lstsq(terms, -values)[0]

@@ -154,8 +154,8 @@ def test_an_empty_frame_is_not_live(hands, clips):
 
 
 def test_an_open_hand_must_move_at_a_vein_door_too(gallery, clips, play):
-    frames = clips.hand(0, "spread", "infrared")
-    gallery.enroll("ann", next(films.film(0, 1, "rigid", np.zeros(1), "infrared")), trait="vein")
+    frames = clips.hand(5, "spread", "infrared")
+    gallery.enroll("ann", next(films.film(5, 1, "rigid", np.zeros(1), "infrared")), trait="vein")
     assert play(frames[:1] * 10).outcomes == ["not_live"]
     assert gallery.identify(frames[0], terminal="camera").reason == "not_live"
     assert play(frames).outcomes == ["ann"]

@@ -46,7 +46,7 @@ def bold(location, opened, hand, monkeypatch):
     """A gallery whose scores promise far too much."""
     gallery = opened(location)
     kind = type(gallery.method("vein-crop"))
-    monkeypatch.setattr(kind, "rated", lambda _, scores: 1.5 + scores)
+    monkeypatch.setattr(kind, "rated", lambda _, scores: 2 + scores)
     gallery.enroll_many({f"m{n}": hand(n) for n in range(PEOPLE)}, trait="vein-crop")
     return gallery
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import thenar
-from benchmarks import sensors
+from benchmarks import sensors, strangers
+from thenar import images
 from thenar.comparing import registry
 from thenar.inputs import datasets
 from thenar.methods.rating import impostor_similarities
@@ -35,7 +36,8 @@ def test_error_rates(real_data, name, trait, protocol, most):
         ("vein-palms", "vein", 3, 0.005),
         ("hand-close", "hand", 2, 0.015),
         ("hand-phone", "hand", 2, 0.03),
-        ("hand-webcam", "hand", 5, 0.25),
+        ("hand-webcam", "hand", 5, 0.22),
+        ("vein-fists", "vein", 1, 0.05),
     ],
 )
 def test_whole_hands_are_found_and_matched_in_real_scenes(real_data, name, trait, step, most):
@@ -62,10 +64,10 @@ def test_a_curve_that_a_site_fitted_with_an_earlier_release_is_not_too_bold(real
     """`raw` is the similarity that 1% of the set's strangers reached in 0.2.0."""
     method, entries = registry.get_method(trait), datasets.read(real_data / name)[::8]
     templates = thenar.templates([entry.path for entry in entries], trait=trait)
-    (strangers,) = impostor_similarities(
+    (similarities,) = impostor_similarities(
         method.similarities, templates, [e.subject for e in entries]
     ).values()
-    assert (strangers >= raw).mean() < 0.01
+    assert (similarities >= raw).mean() < 0.01
 
 
 def strangers_accepted(pictures, subjects, trait, score):
@@ -94,3 +96,19 @@ def test_blurred_feet_keep_the_promise(real_data):
     small = [cv2.imread(str(entry.path), cv2.IMREAD_REDUCED_GRAYSCALE_4) for entry in entries]
     blurred = [cv2.GaussianBlur(pixels, (0, 0), 5) for pixels in small]
     assert strangers_accepted(blurred, [entry.subject for entry in entries], "foot", 2) < 3e-2
+
+
+@pytest.mark.parametrize(
+    ("name", "trait", "step", "spoiler"),
+    [
+        ("vein-hands", "vein", 14, "striped light"),
+        ("vein-hands", "vein", 14, "partly covered"),
+        ("hand-booth", "hand", 4, "striped light"),
+        ("hand-booth", "hand", 4, "overexposed"),
+    ],
+)
+def test_bad_light_does_not_make_strangers_alike(real_data, name, trait, step, spoiler):
+    entries = datasets.read(real_data / name)[::step]
+    spoilt = [strangers.SPOILERS[spoiler](images.load(entry.path).pixels) for entry in entries]
+    pictures = [pixels.clip(0, 255).astype(np.uint8) for pixels in spoilt]
+    assert strangers_accepted(pictures, [entry.subject for entry in entries], trait, 2) < 2e-2

@@ -15,7 +15,7 @@ _MIN_BRIGHTNESS = 0.03
 _MIN_SKIN, _AMPLE_SKIN = 0.3, 0.8  # shares of a crop
 _CONTRAST = (0.0025, 0.02)  # useless, flawless
 _SMOOTHNESS = (0.6, 1.0)
-_ONLY_PATTERN = 1.45  # times the redundancy that skin stays below
+_ONLY_PATTERN = 1.0  # above the redundancy that skin stays below
 
 
 class Crop(NamedTuple):
@@ -76,7 +76,7 @@ def check_lines(seen: lines.Clarity, max_smoothness: float = math.inf) -> float:
 
 
 def check_pattern(code: lines.LineCode, settings: lines.Settings) -> None:
-    if lines.redundancy(code) > _ONLY_PATTERN * settings.most_redundancy:
+    if lines.redundancy(code) > settings.most_redundancy + _ONLY_PATTERN:
         raise UnusableImage(
             "not_skin", "The image shows a regular pattern, not skin. Check that a hand is in view."
         )

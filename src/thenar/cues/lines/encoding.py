@@ -26,8 +26,7 @@ LineCode: TypeAlias = NDArray[np.uint16]
 WHOLE_IMAGE = ((0, 0), (1, 0), (0, 1))
 
 _BLACK = 0.015  # added before the logarithm, so that noise in shadows does not explode
-_LIGHT_SIGMA = 3.47  # in steps of four patch pixels; slower changes are lighting
-_CONTRAST_SIGMA = 1.44  # likewise
+_CONTRAST_SIGMA = 1.44  # in steps of four patch pixels
 _CONTRAST_FLOOR = 0.05  # of the mean energy
 _SMOOTHING_SIGMA = 1.2  # patch pixels; takes away what is finer than any band
 _SAMPLES = 2  # along a fine cell, once the patch is smoothed
@@ -53,7 +52,7 @@ def encode(
     `doubt` is how many times more than usual such a patch agrees with a stranger's. `corners` are its top
     left, bottom left and top right, as (y, x) in shares of the image's height and width.
     """
-    detail = enhance(pixels, mask, settings.halved)
+    detail = enhance(pixels, mask, settings)
     # A mirror would flatten every slope at the edge, and strangers would agree more there.
     smooth = _blurred(detail, _SMOOTHING_SIGMA * settings.cell / CELL, cv2.BORDER_REPLICATE)
     spectrum = _whitened_spectrum(_sampled(smooth, settings))
@@ -82,11 +81,11 @@ def redundancy(code: LineCode) -> float:
     return int(code[REDUNDANCY]) / 256
 
 
-def enhance(pixels: Floats, mask: Mask, halved: bool = False) -> Floats:
+def enhance(pixels: Floats, mask: Mask, settings: Settings) -> Floats:
     """The lines alone: free of lighting and of local contrast, and zero off the skin."""
 
     def quartered(values: Floats) -> Floats:
-        return _halved(values if halved else _halved(values))
+        return _halved(values if settings.halved else _halved(values))
 
     skin = mask.astype(np.float32)
     cover = quartered(skin)
@@ -96,7 +95,7 @@ def enhance(pixels: Floats, mask: Mask, halved: bool = False) -> Floats:
         return _blurred(quartered(values), sigma) / (_blurred(cover, sigma) + np.float32(1e-6))
 
     levels = np.asarray(cv2.log(pixels + _BLACK), np.float32) * skin
-    detail = (levels - _resized(skin_mean(levels, _LIGHT_SIGMA), skin.shape)) * skin
+    detail = (levels - _resized(skin_mean(levels, settings.lighting), skin.shape)) * skin
     energy = skin_mean(detail * detail, _CONTRAST_SIGMA)
     contrast = np.sqrt(energy + _CONTRAST_FLOOR * _mean(energy) + 1e-12)
     return np.asarray(detail / _resized(contrast, skin.shape), np.float32)

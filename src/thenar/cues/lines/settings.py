@@ -37,6 +37,8 @@ class Settings:
     """Rows and columns of blocks."""
     wavelengths: tuple[float, float, float] = (10, 17, 30)
     """Band centres in patch pixels. The fine grid holds the first two, the coarse grid the last two."""
+    lighting: float = 3.47
+    """A Gaussian's sigma, in steps of four patch pixels. Slower changes of brightness are taken for lighting."""
     plain_share: float = 0.28
     """Of the fine grid's cells of skin: how many are left out for showing one plain line."""
     doubt_of_plainness: float = 0

@@ -32,7 +32,7 @@ VEIN_CROP = Lines(
         dirt=lines.Dirt(discount=0.5, reach=1.15, coarse_agreement=0.15),
         stiffness=22,
     ),
-    doubts=(Doubt(smoothness=1.5, times=1.22), Doubt(smoothness=1.75, times=1)),
+    doubts=(Doubt(smoothness=1.5, times=1.17), Doubt(smoothness=1.75, times=1)),
 )
 # A sharp, evenly lit fist shows long plain veins, which agree by chance more than those of a grainy one.
 VEINS = Lines(
@@ -49,7 +49,7 @@ VEINS = Lines(
         short_reach=5,
         short_margin=4,
         short_depth=0.004,
-        dirt=lines.Dirt(coarse_agreement=0.1, trust=1.3),
+        dirt=lines.Dirt(coarse_agreement=0.15, trust=1.1),
         stiffness=18,
     ),
     Frame(height=1.25, width=1.1, lift=0.06),
@@ -81,7 +81,9 @@ PALM = _hand_lines(
         guesses=3,
         blocks=(6, 6),
         wavelengths=(10, 17, 29),
+        lighting=1.9,
         plain_share=0.12,
+        most_redundancy=1.87,
         reach=6,
         short_reach=4,
         poses=_poses(degrees=(0, -7, 7), scales=(1, 0.9, 1.11)),

@@ -23,7 +23,7 @@ def closeness(slots, query, count):
 
 
 def holding(codes):
-    slots = Slots(*codes.shape[1:])
+    slots = Slots(1000, *codes.shape[1:])
     slots.put(np.arange(len(codes)), codes)
     return slots
 
@@ -40,7 +40,7 @@ def test_the_scan_gives_the_defined_distance(seed, count, shape, variants, group
     rng = np.random.default_rng(seed)
     stored, signs = codes_of(rng, count, *shape), rng.random((shape[0], variants, shape[1])) < 0.5
     query = Query(signs, rng.integers(0, variants, groups), 0, unrelated)
-    slots, expected = Slots(*shape), np.array([distance(code, query) for code in stored], float)
+    slots, expected = Slots(1000, *shape), np.array([distance(code, query) for code in stored], float)
     for some in np.array_split(rng.permutation(count), min(count, 3)):
         slots.put(some, stored[some])
     for slot in np.flatnonzero(rng.random(count - 1) < 0.2) + 1:

@@ -33,20 +33,19 @@ def _prepared(query: Query) -> Scan:
 class Slots:
     """Short codes in numbered slots, interleaved so that one vector holds the same component of 64 codes."""
 
-    def __init__(self, pieces: int, components: int) -> None:
-        self._values = np.zeros((0, pieces, components, LANES), np.int8)
-        self._filled = np.zeros(0, np.bool_)
+    def __init__(self, count: int, pieces: int, components: int) -> None:
+        # Zeros take no memory until they are written to.
+        self._values = np.zeros((-(-count // LANES), pieces, components, LANES), np.int8)
+        self._filled = np.zeros(count, np.bool_)
+        self._used = 0
 
     def put(self, slots: NDArray[np.intp], codes: ShortCodes) -> None:
-        if (extra := slots.max() // LANES + 1 - len(self._values)) > 0:
-            extra = max(extra, len(self._values) // 4)
-            self._values = np.pad(self._values, ((0, extra), (0, 0), (0, 0), (0, 0)))
-            self._filled = np.pad(self._filled, (0, extra * LANES))
         self._values[slots // LANES, ..., slots % LANES] = codes
         self._filled[slots] = True
+        self._used = max(self._used, slots.max() + 1)
 
     def wipe(self, slot: int) -> None:
-        if slot < len(self._filled):
+        if self._filled[slot]:
             self._values[slot // LANES, ..., slot % LANES] = self._filled[slot] = False
 
     def add_closeness(self, scan: Scan, totals: NDArray[np.float32]) -> None:
@@ -54,7 +53,7 @@ class Slots:
         pieces, _, tables = scan[0].shape
         if (pieces, tables * _SIGNS) != self._values.shape[1:3]:
             raise ValueError("The query is for other short codes.")
-        filled = self._filled[: len(totals)]
+        filled = self._filled[: min(self._used, len(totals))]
         if filled.any():
             _add_nearness(distances(self._values[: -(-len(filled) // LANES)], *scan), filled, totals)
 

@@ -113,7 +113,9 @@ class Shard:
             for start in range(0, len(waiting), _SHORTENED_AT_ONCE):
                 slots = waiting[start : start + _SHORTENED_AT_ONCE]
                 for name, (rows, codes) in method.short_codes(self._at(slots)).items():
-                    self._short.setdefault(name, Slots(*codes.shape[1:])).put(slots[rows], codes)
+                    if name not in self._short:
+                        self._short[name] = Slots(CAPACITY, *codes.shape[1:])
+                    self._short[name].put(slots[rows], codes)
                 self._unshortened[slots] = False
 
     def _at(self, slots: NDArray[np.intp]) -> list[Template]:

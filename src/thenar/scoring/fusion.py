@@ -12,7 +12,7 @@ _OVERFLOW = 100  # a score whose power of ten is still a float
 CAUTION = 0.04
 """Added to a fitted correlation: cues on the same skin agree more in the far tail than on average."""
 ACROSS_SKINS = 0.1
-"""The correlation allowed for between two parts of one person. Between their two hands it measured 0.02 to 0.04."""
+"""The correlation allowed for between two parts of one person. Between their two hands it measured 0.02 to 0.05."""
 
 
 def fuse(

@@ -5,11 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenar.images import Floats, Mask, Sample, load
+from thenar.images.sample import BLACK
 
 SIDE = 128
 """A crop is judged at no more than this size, which the lengths below assume."""
 WHITE = 0.985
-_BLACK = 0.015  # added before a ratio or logarithm, so that noise in shadows does not explode
 _FAR_FROM_SKIN, _UNLIKE_SKIN = 0.9, 0.25  # in log brightness, from the skin in the middle
 _VEIN_DEPTH = 0.4  # of the way from skin to background: veins that run into it are no part of it
 _STEP = 0.16  # change of log brightness within five pixels
@@ -27,7 +27,7 @@ _HAIRY = 0.005  # share of the image
 def skin_of(pixels: Floats) -> Mask:
     """All but the glare and the background. Hands have much the same outline, so it must not count."""
     # Closing fills the lines, which in an enhanced image are as dark as any background.
-    light = np.log(cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_CLOSE, _square(11)) + _BLACK)
+    light = np.log(cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_CLOSE, _square(11)) + BLACK)
     steepness = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, _square(5))
     step = max(_STEP, _STEP_OVER_SKIN * middle_of(steepness))
     brighter = light - middle_of(light)
@@ -77,7 +77,7 @@ def _behind_a_step(unlike: Mask, excess_steepness: Floats) -> NDArray[np.uint8]:
 def shows_a_limb(pixels: Floats, skin: Mask) -> bool:
     """At the scale of a whole hand or foot, the outline and the shading are much the same for everyone."""
     # A small limb leaves a flat, dark background to be taken for the skin.
-    below, above = np.diff(np.log(_ranked(pixels, [0.05, 0.5, 0.95]) + _BLACK))
+    below, above = np.diff(np.log(_ranked(pixels, [0.05, 0.5, 0.95]) + BLACK))
     if above > max(below, _FAR_FROM_SKIN):
         return True
     if not 0 < skin.mean() < _MOSTLY_SKIN:
@@ -94,7 +94,7 @@ def without_hair(sample: Sample) -> Sample:
         return sample
     pixels = sample.grey((2 * SIDE, 2 * SIDE))
     closed = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, _square(5))
-    strands = closed - pixels > _HAIR * (closed + _BLACK)
+    strands = closed - pixels > _HAIR * (closed + BLACK)
     if strands.mean() < _HAIRY or _skew(pixels - cv2.blur(pixels, (5, 5))) > _HAIR_SKEW:
         return sample
     hair = cv2.dilate(strands.view(np.uint8), _square(3))

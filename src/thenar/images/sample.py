@@ -21,6 +21,9 @@ Pixels: TypeAlias = NDArray[np.uint8] | NDArray[np.uint16]
 Floats: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
 
+BLACK = 0.015
+"""Of white. It is added before a ratio or a logarithm, so that noise in shadows does not explode."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

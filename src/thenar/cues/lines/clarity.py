@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from thenar.images import Floats, Mask
+from thenar.images.sample import BLACK
 
 _RIM = 9  # patch pixels along the edge of the skin that are left out
-_BLACK = 0.015  # added before a ratio, so that noise in shadows does not explode
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def clarity(pixels: Floats, mask: Mask, halved: bool = False) -> Clarity:
     fine = cv2.GaussianBlur(pixels, (7, 7), step / 2)[::step, ::step].copy()
     middle = cv2.GaussianBlur(fine, (7, 7), math.sqrt(2**2 - 1**2) / 2)
     broad = cv2.GaussianBlur(middle, (13, 13), math.sqrt(4**2 - 2**2) / 2)
-    light = broad + _BLACK
+    light = broad + BLACK
     bands = (middle - broad) / light, (fine - middle) / light
     contrast, finer = (cv2.meanStdDev(band, mask=inner)[1].item() for band in bands)
     sizes = abs(bands[0][inner > 0])

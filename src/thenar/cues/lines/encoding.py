@@ -19,13 +19,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from thenar.cues.lines.settings import CELL, CHANNELS, REDUNDANCY, VISIBLE, Settings
 from thenar.images import Floats, Mask
+from thenar.images.sample import BLACK
 
 LineCode: TypeAlias = NDArray[np.uint16]
 """Flat: redundancy and doubt in 256ths, three corners, the coarse grid's cells, then the fine grid's."""
 
 WHOLE_IMAGE = ((0, 0), (1, 0), (0, 1))
 
-_BLACK = 0.015  # added before the logarithm, so that noise in shadows does not explode
 _CONTRAST_SIGMA = 1.44  # in steps of four patch pixels
 _CONTRAST_FLOOR = 0.05  # of the mean energy
 _SMOOTHING_SIGMA = 1.2  # patch pixels; takes away what is finer than any band
@@ -94,7 +94,7 @@ def enhance(pixels: Floats, mask: Mask, settings: Settings) -> Floats:
         """Of values that are zero off the skin. It leaves the background out, so the outline leaves no trace."""
         return _blurred(quartered(values), sigma) / (_blurred(cover, sigma) + np.float32(1e-6))
 
-    levels = np.asarray(cv2.log(pixels + _BLACK), np.float32) * skin
+    levels = np.asarray(cv2.log(pixels + BLACK), np.float32) * skin
     detail = (levels - _resized(skin_mean(levels, settings.lighting), skin.shape)) * skin
     energy = skin_mean(detail * detail, _CONTRAST_SIGMA)
     contrast = np.sqrt(energy + _CONTRAST_FLOOR * _mean(energy) + 1e-12)
